@@ -14,7 +14,7 @@ from setuptools import Distribution, Extension, find_packages, setup
 from setuptools.command.build_ext import build_ext
 
 COMPILED_FOLDERS = [
-    "shaderpipe/ir",
+    *(f"shaderpipe/{name}" for name in ("ir", "analysis", "interface", "spirv")),
     "structurizer",
     *(f"plugins/shaderpipe_{name}" for name in ("dxil", "spirv", "flow")),
 ]

@@ -4,8 +4,8 @@ import sys
 import textwrap
 from pathlib import Path
 
-from shaderpipe_dxil.opcodes import NAMES
-from shaderpipe_dxil.stages.table import FAMILIES, OPERATIONS
+from shaderpipe_dxil.lower.stages.table import FAMILIES, OPERATIONS
+from shaderpipe_dxil.program.opcodes import NAMES
 
 TYPES = {"b": "i1", "c": "i8", "w": "i16", "i": "i32", "l": "i64", "h": "half", "f": "float", "d": "double"}
 INTRODUCTION = """\

@@ -28,13 +28,13 @@ def shaderpipe_sections() -> list[Section]:
 
 @hookimpl
 def shaderpipe_readers() -> list[Reader]:
-    return [Reader("ir", "shaderpipe's IR as text", _is_ir_text, "shaderpipe.ir.text_format:read", (".ir",))]
+    return [Reader("ir", "shaderpipe's IR as text", _is_ir_text, "shaderpipe.text.format:read", (".ir",))]
 
 
 @hookimpl
 def shaderpipe_targets() -> list[Target]:
     return [
-        Target("ir", "shaderpipe's IR as text", ".ir", "shaderpipe.ir.text_format:write", needs=()),
+        Target("ir", "shaderpipe's IR as text", ".ir", "shaderpipe.text.format:write", needs=()),
         Target("header", "SPIR-V as a C array", ".h", "shaderpipe.build.header:write", uses_output_name=True),
         Target("reflection", "the shader's interface as JSON", ".json", "shaderpipe.api:write_reflection", needs=()),
     ]

@@ -135,7 +135,7 @@ class Pipeline:
 
     def _verify(self, job: Job, name: str) -> None:
         if self.config.options("pipeline").verify:
-            from shaderpipe.ir.verifier import verify
+            from shaderpipe.analysis.verifier import verify
 
             problems = verify(job.module, job.facts)
             if problems:

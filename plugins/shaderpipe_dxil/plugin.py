@@ -5,7 +5,7 @@ from shaderpipe.hooks import Reader, Section, hookimpl
 
 @hookimpl
 def shaderpipe_readers() -> list[Reader]:
-    recognise, code = "shaderpipe_dxil.program:recognise", "shaderpipe_dxil.reader:"
+    recognise, code = "shaderpipe_dxil.program.loading:recognise", "shaderpipe_dxil.reader:"
     suffixes = (".dxil", ".cso", ".bc", ".ll")
     return [
         Reader("dxil", "DXIL, as a container, bitcode or text", recognise, code + "read", suffixes, code + "entries")

@@ -8,21 +8,21 @@ from shaderpipe.errors import InputError
 from shaderpipe.ir.module import Module
 from shaderpipe.ir.spv import ExecutionMode
 from shaderpipe.job import Job, Source
-from shaderpipe_dxil.annotations import Annotations
-from shaderpipe_dxil.attributes import function_attributes
-from shaderpipe_dxil.bindings import Bindings
-from shaderpipe_dxil.context import Context
-from shaderpipe_dxil.descriptors import Descriptors
-from shaderpipe_dxil.functions import lower_function
-from shaderpipe_dxil.metadata import Shader, read_shaders, source_name
-from shaderpipe_dxil.operations.barriers import fences_uavs
-from shaderpipe_dxil.program import Program, load_program
-from shaderpipe_dxil.reflect import reflect
-from shaderpipe_dxil.refusals import unsupported
-from shaderpipe_dxil.resources import Resources
-from shaderpipe_dxil.stages.table import OPERATIONS, create_stage
-from shaderpipe_dxil.survey import Survey
-from shaderpipe_dxil.usage import Usage
+from shaderpipe_dxil.lower.bindings import Bindings
+from shaderpipe_dxil.lower.context import Context
+from shaderpipe_dxil.lower.descriptors import Descriptors
+from shaderpipe_dxil.lower.functions import lower_function
+from shaderpipe_dxil.lower.operations.barriers import fences_uavs
+from shaderpipe_dxil.lower.reflect import reflect
+from shaderpipe_dxil.lower.resources import Resources
+from shaderpipe_dxil.lower.stages.table import OPERATIONS, create_stage
+from shaderpipe_dxil.lower.survey import Survey
+from shaderpipe_dxil.lower.usage import Usage
+from shaderpipe_dxil.program.annotations import Annotations
+from shaderpipe_dxil.program.attributes import function_attributes
+from shaderpipe_dxil.program.loading import Program, load_program
+from shaderpipe_dxil.program.metadata import Shader, read_shaders, source_name
+from shaderpipe_dxil.program.refusals import unsupported
 
 _PARSED: Final = "dxil.program"
 _DENORMAL_MODES: Final[dict[str, int]] = {

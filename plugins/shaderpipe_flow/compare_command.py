@@ -7,12 +7,12 @@ import struct
 from argparse import ArgumentParser, Namespace
 from typing import Any
 
+from shaderpipe.analysis.constructs import Constructs
 from shaderpipe.commands.arguments import add_config_arguments, add_source_arguments, config_from, source_from
 from shaderpipe.config import Config
 from shaderpipe.errors import InputError, UsageError
 from shaderpipe.extensions import load
 from shaderpipe.hooks import EMITTED, Job, Source, Structurizer
-from shaderpipe.ir.constructs import Constructs
 from shaderpipe.pipeline import READ, Pipeline
 from shaderpipe_flow.wiring import FLAG_NAME
 

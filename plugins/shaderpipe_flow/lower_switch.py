@@ -9,9 +9,9 @@ into another case, are left to the structurizer, which places every block.
 
 from __future__ import annotations
 
+from shaderpipe.analysis.constructs import is_structured
 from shaderpipe.extensions import NO_SWITCHES
 from shaderpipe.ir.builder import Builder
-from shaderpipe.ir.constructs import is_structured
 from shaderpipe.ir.core import Block, Function, Inst
 from shaderpipe.ir.module import Module
 from shaderpipe.ir.spv import Op

@@ -2,8 +2,8 @@
 
 # mypyc: interpreted
 
+from shaderpipe.analysis.constructs import CASE, CONTINUE, LOOP, Construct, Constructs
 from shaderpipe.ir import Block, Function, Module, Op
-from shaderpipe.ir.constructs import CASE, CONTINUE, LOOP, Construct, Constructs
 from shaderpipe_flow.wiring import FLAG_NAME
 
 _ADDED = 'style="filled,dashed" fillcolor="#ffe0a3"'

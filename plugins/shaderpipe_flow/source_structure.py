@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from shaderpipe.ir.constructs import LOOP, Constructs, is_structured
+from shaderpipe.analysis.constructs import LOOP, Constructs, is_structured
 from shaderpipe.ir.core import Block, Function, Inst
 from shaderpipe.ir.module import Module
 from shaderpipe.ir.spv import Op

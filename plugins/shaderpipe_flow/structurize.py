@@ -8,9 +8,9 @@ from __future__ import annotations
 
 from typing import Final
 
+from shaderpipe.analysis.constructs import Constructs
 from shaderpipe.errors import InputError, InternalError
 from shaderpipe.extensions import NO_SWITCHES, SWITCHES_LOWERED, Structurizer
-from shaderpipe.ir.constructs import Constructs
 from shaderpipe.ir.core import Block, Function
 from shaderpipe.ir.grammar import op_name
 from shaderpipe.ir.module import constant_bits

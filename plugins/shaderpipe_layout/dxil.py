@@ -11,9 +11,9 @@ from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from shaderpipe_dxil.llvm import model as llvm
-from shaderpipe_dxil.metadata import FLAGS_TAG, NATIVE_16_BIT, named_node
-from shaderpipe_dxil.program import Program
-from shaderpipe_dxil.resources import CBV, STRUCTURED_BUFFER, TEXTURE_BUFFER
+from shaderpipe_dxil.lower.resources import CBV, STRUCTURED_BUFFER, TEXTURE_BUFFER
+from shaderpipe_dxil.program.loading import Program
+from shaderpipe_dxil.program.metadata import FLAGS_TAG, NATIVE_16_BIT, named_node
 from shaderpipe_layout.model import (
     Array,
     Layout,

@@ -64,12 +64,12 @@ def read_shader(reference: str, settings: Settings, config: Config | None = None
 def _read_source(source: Source, name: str, uniform: bool, config: Config | None) -> Layout:
     suffix = os.path.splitext(source.name)[1].lower()
     if source.data.startswith(_SPIRV_MAGIC):
+        from shaderpipe.spirv.reader import read_spirv
         from shaderpipe_layout.spirv import read_module
-        from shaderpipe_spirv.reader import read_spirv
 
         return read_module(read_spirv(source.data), source.name, name)
     if suffix != ".wgsl" or source.data.startswith(b"DXBC"):
-        from shaderpipe_dxil.program import load_program, recognise
+        from shaderpipe_dxil.program.loading import load_program, recognise
         from shaderpipe_layout.dxil import read_program
 
         if recognise(source):

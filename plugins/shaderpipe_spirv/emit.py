@@ -7,10 +7,10 @@ from typing import Final
 from shaderpipe.ir.grammar_tables import ENUMERANTS
 from shaderpipe.ir.spv import ExecutionMode
 from shaderpipe.job import Job
-from shaderpipe_spirv.features import vulkan_features
+from shaderpipe.spirv.features import vulkan_features
+from shaderpipe.spirv.writer import Writer
 from shaderpipe_spirv.options import EmitOptions
 from shaderpipe_spirv.plain_variables import strip_layouts
-from shaderpipe_spirv.writer import Writer
 
 _SPIRV_VERSIONS: Final = {"1.1": 0x10300, "1.2": 0x10500, "1.3": 0x10600, "1.4": 0x10600}
 

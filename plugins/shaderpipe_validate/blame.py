@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
+from shaderpipe.engine import OutOfFuelError
 from shaderpipe.extensions import EMITTED, NO_PHIS, STRUCTURED, SWITCHES_LOWERED
 from shaderpipe.job import Job
 from shaderpipe.pipeline import READ, Pipeline
 from shaderpipe_validate.check import FUEL_MARGIN, Check, Fault
 from shaderpipe_validate.comparison import Results, compare
-from shaderpipe_validate.engine import OutOfFuelError
 from shaderpipe_validate.references import ROUTE, OnCpu
 from shaderpipe_validate.translation import Translation
 

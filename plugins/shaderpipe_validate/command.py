@@ -91,7 +91,7 @@ def _validate(source: Source, config: Config, spirv: bytes, foreign: bool) -> Re
 
 
 def _require_readable(spirv: bytes, path: str) -> None:
-    from shaderpipe_spirv.reader import read_spirv
+    from shaderpipe.spirv.reader import read_spirv
 
     try:
         read_spirv(spirv)

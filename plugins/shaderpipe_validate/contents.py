@@ -5,12 +5,12 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterator
 
+from shaderpipe.engine.layout import Layout, count_of, scalar_of, width_of
+from shaderpipe.engine.runtime import to_float
+from shaderpipe.engine.values import comes_from_float
 from shaderpipe.ir import Inst, Module, Op, constant_bits
 from shaderpipe.ir.grammar import op_class
 from shaderpipe.reflection import Member
-from shaderpipe_validate.engine.layout import Layout, count_of, scalar_of, width_of
-from shaderpipe_validate.engine.runtime import to_float
-from shaderpipe_validate.engine.values import comes_from_float
 from shaderpipe_validate.interface import Binding, instructions, root_of
 
 # A letter for each 32-bit word. A double is a DOUBLE and then a DOUBLE_HIGH, and a 64-bit integer ends in a LONG_HIGH.

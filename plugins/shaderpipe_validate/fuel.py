@@ -10,12 +10,12 @@ from __future__ import annotations
 from collections import deque
 
 from shaderpipe.device import Slot
+from shaderpipe.engine import OutOfFuelError
+from shaderpipe.engine.flow import reverse_postorder
+from shaderpipe.engine.program import slot_of
 from shaderpipe.errors import NotCheckedError
 from shaderpipe.ir import Block, Builder, Function, Inst, Module, Op, constant_bits
 from shaderpipe.ir.spv import Decoration, StorageClass
-from shaderpipe_validate.engine import OutOfFuelError
-from shaderpipe_validate.engine.flow import reverse_postorder
-from shaderpipe_validate.engine.program import slot_of
 
 # The words of the buffer. The spare one takes the stores that would otherwise need a branch around them.
 EMPTY_WORD, _SPARE_WORD, STRAY_WORD = range(3)

@@ -8,13 +8,13 @@ from collections.abc import Hashable
 from typing import Any
 
 from shaderpipe.device import Buffer, Draw, Image, Outcome, Resource, Slot, Stage, Work, texel_size
+from shaderpipe.engine import PUSH_CONSTANTS, OutOfFuelError
+from shaderpipe.engine.layout import count_of
 from shaderpipe.ir import Op
 from shaderpipe.ir.grammar_tables import ENUMERANTS
 from shaderpipe.ir.spv import BuiltIn, Decoration
 from shaderpipe_validate import contents, partners
 from shaderpipe_validate.comparison import Place, Results, words_of
-from shaderpipe_validate.engine import PUSH_CONSTANTS, OutOfFuelError
-from shaderpipe_validate.engine.layout import count_of
 from shaderpipe_validate.executors.worker import Worker
 from shaderpipe_validate.fuel import EMPTY_WORD, FUEL_BYTES, STRAY_WORD, StrayIndexError
 from shaderpipe_validate.inputs import VERTICES, Case, Draws, Inputs, format_words, repeated

@@ -9,12 +9,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from shaderpipe.device import Attribute, Buffer, Image, Instance, Resource, Sampler, Scene, Slot, texel_size
+from shaderpipe.engine.layout import Layout, count_of
 from shaderpipe.errors import NotCheckedError, UsageError, unknown_name
 from shaderpipe.files import read_bytes
 from shaderpipe.ir import Op
 from shaderpipe.ir.spv import Decoration, Dim
 from shaderpipe_validate import contents
-from shaderpipe_validate.engine.layout import Layout, count_of
 from shaderpipe_validate.interface import Binding, Interface, format_of, rows_of
 from shaderpipe_validate.options import ValidateOptions
 

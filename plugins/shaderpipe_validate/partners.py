@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from shaderpipe.device import Slot
+from shaderpipe.engine.layout import SCALARS, Layout, count_of, scalar_of, width_of
 from shaderpipe.ir import Builder, Inst, Module, Op
 from shaderpipe.ir.spv import BuiltIn, Capability, Decoration, ExecutionMode, ExecutionModel, StorageClass
-from shaderpipe_spirv.writer import write_spirv
-from shaderpipe_validate.engine.layout import SCALARS, Layout, count_of, scalar_of, width_of
+from shaderpipe.spirv.writer import write_spirv
 from shaderpipe_validate.fuel import WordBuffer
 from shaderpipe_validate.inputs import Draws
 from shaderpipe_validate.interface import Varying, rows_of

@@ -8,13 +8,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from shaderpipe import engine
 from shaderpipe.config import Config
 from shaderpipe.device import Buffer, Image, Resource, texel_size
 from shaderpipe.errors import InputError, NotCheckedError
 from shaderpipe.ir import Module
 from shaderpipe.job import Job, Source
 from shaderpipe.pipeline import READ, Pipeline
-from shaderpipe_validate import contents, engine
+from shaderpipe_validate import contents
 from shaderpipe_validate.comparison import Flags, Place, Results, add_flags, compare, words_of
 from shaderpipe_validate.fuel import mark_blocks
 from shaderpipe_validate.harness import Harness, data_of, written

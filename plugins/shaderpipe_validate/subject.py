@@ -5,9 +5,9 @@ from __future__ import annotations
 import functools
 
 from shaderpipe.config import Config
+from shaderpipe.engine import UnsupportedError
 from shaderpipe.job import Source
 from shaderpipe.pipeline import Pipeline
-from shaderpipe_validate.engine import UnsupportedError
 from shaderpipe_validate.inputs import Inputs
 from shaderpipe_validate.interface import Interface
 from shaderpipe_validate.options import ValidateOptions

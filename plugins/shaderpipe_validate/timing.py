@@ -6,11 +6,11 @@ import math
 import statistics
 
 from shaderpipe.device import CrashedError, RefusedError, UnavailableError
+from shaderpipe.engine import OutOfFuelError
 from shaderpipe.errors import NotCheckedError
 from shaderpipe.job import Job
 from shaderpipe.pipeline import Pipeline
 from shaderpipe_validate.command import require_numpy
-from shaderpipe_validate.engine import OutOfFuelError
 from shaderpipe_validate.executors.worker import AUTO, shared_worker
 
 _REPEATS = 15

@@ -12,8 +12,8 @@ from shaderpipe.device import Slot, Stage
 from shaderpipe.errors import NotCheckedError
 from shaderpipe.ir import Inst, Module, Op
 from shaderpipe.ir.spv import Decoration
-from shaderpipe_spirv.reader import read_spirv
-from shaderpipe_spirv.writer import MAGIC, write_spirv
+from shaderpipe.spirv.reader import read_spirv
+from shaderpipe.spirv.writer import MAGIC, write_spirv
 from shaderpipe_validate.fuel import make_safe
 from shaderpipe_validate.interface import Binding, Interface
 

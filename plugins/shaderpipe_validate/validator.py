@@ -6,13 +6,13 @@ import numpy as np
 
 from shaderpipe.config import Config
 from shaderpipe.device import TimeLimitError, UnavailableError
+from shaderpipe.engine import OutOfFuelError
 from shaderpipe.errors import NotCheckedError, ShaderpipeError
 from shaderpipe.extensions import Executor
 from shaderpipe.job import Source
 from shaderpipe_validate import comparison
 from shaderpipe_validate.blame import blame
 from shaderpipe_validate.check import Check, Fault
-from shaderpipe_validate.engine import OutOfFuelError
 from shaderpipe_validate.executors.worker import AUTO, shared_worker
 from shaderpipe_validate.harness import Harness
 from shaderpipe_validate.report import Mismatch, Report

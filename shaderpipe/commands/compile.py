@@ -46,7 +46,7 @@ def run(arguments: Namespace) -> int:
 
     def dump(name: str, job: Job) -> None:
         if name in arguments.dump_after or "all" in arguments.dump_after:
-            from shaderpipe.ir.printer import print_module
+            from shaderpipe.text.printer import print_module
 
             print(f"; after {name}\n{print_module(job.module)}", file=sys.stderr)
 

@@ -3,7 +3,7 @@
 import pytest
 
 import shaderpipe
-from shaderpipe_spirv.writer import write_spirv
+from shaderpipe.spirv.writer import write_spirv
 from support.graphs import Walker, random_graph, random_paths
 from support.tools import assert_valid, disassemble
 

@@ -3,9 +3,9 @@
 import pytest
 
 import shaderpipe
-from shaderpipe.ir.parser import parse_module
-from shaderpipe.ir.printer import print_module
-from shaderpipe.ir.verifier import verify
+from shaderpipe.analysis.verifier import verify
+from shaderpipe.text.parser import parse_module
+from shaderpipe.text.printer import print_module
 from support.ir_mutation import SHADERS, fuzz
 
 MODULE = """shaderpipe-ir 1

@@ -8,8 +8,8 @@ from shaderpipe.config import Config
 from shaderpipe.errors import InputError
 from shaderpipe.job import Source
 from shaderpipe.pipeline import Pipeline
-from shaderpipe_dxil.container import Container
-from shaderpipe_dxil.program import load_program, recognise
+from shaderpipe_dxil.program.container import Container
+from shaderpipe_dxil.program.loading import load_program, recognise
 from support import bitcode, dxil_mutation
 from support.llvm_model import describe
 from support.tools import FIXTURES, assert_valid

@@ -7,10 +7,10 @@ import pytest
 
 from shaderpipe.errors import InputError
 from shaderpipe.job import Source
-from shaderpipe_dxil.container import Container
 from shaderpipe_dxil.llvm import model
 from shaderpipe_dxil.llvm.dominance import Dominance
-from shaderpipe_dxil.program import load_program, recognise
+from shaderpipe_dxil.program.container import Container
+from shaderpipe_dxil.program.loading import load_program, recognise
 from support import bitcode
 from support.llvm_model import describe
 from support.tools import FIXTURES

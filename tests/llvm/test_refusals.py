@@ -6,7 +6,7 @@ import pytest
 
 from shaderpipe.errors import InputError
 from shaderpipe.job import Source
-from shaderpipe_dxil.program import load_program, recognise
+from shaderpipe_dxil.program.loading import load_program, recognise
 from support.bitcode import container, encode, fixed, program_part, variable
 from support.tools import FIXTURES
 

@@ -7,8 +7,8 @@ import pytest
 import shaderpipe
 from shaderpipe.errors import InputError
 from shaderpipe.job import Source
-from shaderpipe_dxil.container import Container
-from shaderpipe_dxil.program import load_program
+from shaderpipe_dxil.program.container import Container
+from shaderpipe_dxil.program.loading import load_program
 from support import bitcode, dxil_mutation
 from support.lowering import FOLDER
 from support.tools import assert_valid

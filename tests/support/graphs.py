@@ -10,8 +10,8 @@ import random
 import networkx
 
 from shaderpipe.ir import Builder, Inst, Module, Op
-from shaderpipe.ir.printer import print_module
 from shaderpipe.ir.spv import BuiltIn, Decoration, ExecutionMode, ExecutionModel, Scope, StorageClass
+from shaderpipe.text.printer import print_module
 from support.device import U, as_uints, run_compute, words
 
 # Every device runs at least this many lanes in one wave.

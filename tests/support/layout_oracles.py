@@ -17,7 +17,7 @@ if __name__ == "__main__":
     sys.path[0] = str(Path(__file__).parents[1])
 
 from shaderpipe.job import Source
-from shaderpipe_dxil.program import load_program
+from shaderpipe_dxil.program.loading import load_program
 from shaderpipe_layout.compare import compare
 from shaderpipe_layout.dxil import read_program
 from shaderpipe_layout.generate import declare

@@ -16,15 +16,15 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from shaderpipe.config import Config
+from shaderpipe.engine import OutOfFuelError, Program
 from shaderpipe.errors import InputError
 from shaderpipe.extensions import load
 from shaderpipe.hooks import Pass, Source, hookimpl
 from shaderpipe.ir import Inst, Op, constant_bits
 from shaderpipe.ir.spv import StorageClass
 from shaderpipe.pipeline import Pipeline
+from shaderpipe.spirv.reader import read_spirv
 from shaderpipe_flow import plugin as flow
-from shaderpipe_spirv.reader import read_spirv
-from shaderpipe_validate.engine import OutOfFuelError, Program
 from shaderpipe_validate.validator import validate
 
 

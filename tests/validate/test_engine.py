@@ -7,11 +7,11 @@ import subprocess
 import numpy as np
 import pytest
 
+from shaderpipe.engine import OutOfFuelError, Program, UnsupportedError
+from shaderpipe.engine.runtime import to_bits, to_float
 from shaderpipe.ir import Builder, Inst, Module, Op
-from shaderpipe_spirv.reader import read_spirv
+from shaderpipe.spirv.reader import read_spirv
 from shaderpipe_validate.comparison import differing
-from shaderpipe_validate.engine import OutOfFuelError, Program, UnsupportedError
-from shaderpipe_validate.engine.runtime import to_bits, to_float
 from shaderpipe_validate.options import ValidateOptions
 from support.device import run_compute
 from support.tools import program

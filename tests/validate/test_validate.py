@@ -13,8 +13,8 @@ from shaderpipe.ir import Inst, Op
 from shaderpipe.ir.spv import StorageClass
 from shaderpipe.job import Source
 from shaderpipe.pipeline import Pipeline
-from shaderpipe_spirv.reader import read_spirv
-from shaderpipe_spirv.writer import write_spirv
+from shaderpipe.spirv.reader import read_spirv
+from shaderpipe.spirv.writer import write_spirv
 from shaderpipe_validate.fuel import make_safe
 from shaderpipe_validate.harness import Harness
 from shaderpipe_validate.timing import device_seconds

@@ -1,6 +1,6 @@
 """The one model of an LLVM 3.7 module, whether it was read from bitcode or from text.
 
-Get one through `shaderpipe_dxil.program`:
+Get one through `shaderpipe_dxil.program.loading`:
 
     recognise(source) -> bool          a container, bare bitcode or LLVM text?
     load_program(source) -> Program    raises InputError

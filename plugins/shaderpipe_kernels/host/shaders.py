@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
+from shaderpipe import engine
 from shaderpipe.hooks import Job, Source
 from shaderpipe.ir import Module
 from shaderpipe.pipeline import Pipeline
@@ -15,7 +16,6 @@ from shaderpipe_kernels.lowering.dispatches import SINGLY, Batch, DispatchShader
 from shaderpipe_kernels.lowering.steps import StepShader, leaf_words
 from shaderpipe_kernels.plan import LoopStep, Step, bindings_of, plan, waits_between_loops
 from shaderpipe_kernels.proof.verdicts import Ruling
-from shaderpipe_validate import engine
 
 
 class CpuStep(NamedTuple):

@@ -3,7 +3,7 @@
 import math
 
 from shaderpipe.device import RefusedError
-from shaderpipe_spirv.features import FEATURES, SHADER_PREFIXED
+from shaderpipe.spirv.features import FEATURES, SHADER_PREFIXED
 from shaderpipe_validate.executors.interface import Shader
 from shaderpipe_validate.executors.vulkan.api import constant
 from shaderpipe_validate.executors.vulkan.context import Context

@@ -1,0 +1,1 @@
+"""From the parsed program to the IR."""

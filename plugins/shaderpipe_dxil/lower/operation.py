@@ -1,0 +1,95 @@
+"""A row of the table of DXIL operations, and the check of a call against it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any, Final
+
+from shaderpipe_dxil.llvm import model as llvm
+from shaderpipe_dxil.program.opcodes import NUMBERS
+
+# `handler(context, call)` gives the result; or None if there is none, or if it went to `context.set_parts`.
+Handler = Callable[[Any, llvm.Instruction], Any]
+
+GROUP_STAGES: Final = "compute mesh amplification"
+QUAD_STAGES: Final = "pixel compute mesh amplification"
+
+_LETTERS: Final = {
+    "v": llvm.VOID,
+    "b": llvm.I1,
+    "c": llvm.I8,
+    "w": llvm.I16,
+    "i": llvm.I32,
+    "l": llvm.I64,
+    "h": llvm.HALF,
+    "f": llvm.FLOAT,
+    "d": llvm.DOUBLE,
+}
+
+
+class Operation:
+    """`signature` is "result:parameters", less the opcode, with a letter for each type:
+
+        v void   b i1   c i8   w i16   i i32   l i64   h half   f float   d double
+        H a handle   * anything   o the overload, which is one of the letters in `overloads`
+
+    A result of several letters is a struct, and "o+" is a struct of the overload alone. A handler can rely on
+    the call matching. `stages` lists those that may use the operation, and is empty for all. With `ends_block`,
+    the handler sets the block's terminator and the rest of the LLVM block is dropped.
+    """
+
+    def __init__(
+        self,
+        name: str,
+        signature: str,
+        handler: Handler,
+        overloads: str = "",
+        stages: str = "",
+        ends_block: bool = False,
+    ) -> None:
+        self.name = name
+        self.number = NUMBERS[name]
+        self.signature = signature
+        self.handler = handler
+        self.overloads = overloads
+        self.stages = stages
+        self.ends_block = ends_block
+        self._result, _, self._parameters = signature.partition(":")
+        self._overloads = [_LETTERS[letter] for letter in overloads]
+
+    def accepts(self, function: llvm.Type) -> bool:
+        result, parameters = self._result, self._parameters
+        types = [function.element] if len(result) == 1 else function.element.members
+        if len(result) > 1 and function.element.kind != llvm.STRUCT:
+            return False
+        if result == "o+":
+            result = "o" * max(2, min(len(types), 8))
+        letters = result + "i" + parameters
+        if len(types) != len(result) or len(function.members) != len(parameters) + 1:
+            return False
+        types = types + function.members
+        first = letters.find("o")
+        overload = llvm.VOID if first < 0 else types[first]
+        if first >= 0 and overload not in self._overloads:
+            return False
+        for index, type in enumerate(types):
+            letter = letters[index]
+            if letter == "H":
+                if type.name != "dx.types.Handle":
+                    return False
+            elif letter != "*" and type is not (overload if letter == "o" else _LETTERS[letter]):
+                return False
+        return True
+
+
+def number_of(call: llvm.Value) -> int:
+    """The DXIL operation that a value calls, or -1."""
+    if isinstance(call, llvm.Instruction) and call.opcode == llvm.CALL and call.operands:
+        first, callee = call.operands[0], call.callee
+        if isinstance(first, llvm.Integer) and callee is not None and callee.name.startswith("dx.op."):
+            return first.value
+    return -1
+
+
+def is_precise(call: llvm.Instruction) -> bool:
+    return call.attachment("dx.precise") is not None

@@ -1,0 +1,402 @@
+"""A signature's variables, and loads and stores of their components.
+
+An element's location is its register and its component is its first column, so stages that link in Direct3D link
+here too. Variables are 32 bits wide, since many devices have no 16-bit inputs and outputs.
+"""
+
+from __future__ import annotations
+
+from typing import Final
+
+from shaderpipe.errors import InputError
+from shaderpipe.ir.core import Inst
+from shaderpipe.ir.emitter import ALL_ONES
+from shaderpipe.ir.module import constant_bits
+from shaderpipe.ir.spv import GLSL, BuiltIn, Capability, Decoration, Op, StorageClass
+from shaderpipe.ir.types import length_of
+from shaderpipe.reflection import Varying
+from shaderpipe_dxil.llvm import model as llvm
+from shaderpipe_dxil.lower.context import Context
+from shaderpipe_dxil.program.metadata import Element
+from shaderpipe_dxil.program.refusals import malformed, unsupported
+
+# System value: the name of its built-in, its scalar (f, u or b), and its components. With 0 components it is
+# an array of scalars.
+_BUILT_INS: Final = {
+    "VertexID": ("VertexIndex", "u", 1),
+    "InstanceID": ("InstanceIndex", "u", 1),
+    "Position": ("Position", "f", 4),
+    "RenderTargetArrayIndex": ("Layer", "u", 1),
+    "ViewportArrayIndex": ("ViewportIndex", "u", 1),
+    "ClipDistance": ("ClipDistance", "f", 0),
+    "CullDistance": ("CullDistance", "f", 0),
+    "PrimitiveID": ("PrimitiveId", "u", 1),
+    "SampleIndex": ("SampleId", "u", 1),
+    "IsFrontFace": ("FrontFacing", "b", 1),
+    "Coverage": ("SampleMask", "u", 0),
+    "Depth": ("FragDepth", "f", 1),
+    "DepthLessEqual": ("FragDepth", "f", 1),
+    "DepthGreaterEqual": ("FragDepth", "f", 1),
+    "StencilRef": ("FragStencilRefEXT", "u", 1),
+    "TessFactor": ("TessLevelOuter", "f", 0),
+    "InsideTessFactor": ("TessLevelInner", "f", 0),
+    "Barycentrics": ("BaryCoordKHR", "f", 3),
+    "ShadingRate": ("PrimitiveShadingRateKHR", "u", 1),
+    "CullPrimitive": ("CullPrimitiveEXT", "b", 1),
+}
+_PIXEL_INPUT_NAMES: Final = {"Position": "FragCoord", "ShadingRate": "ShadingRateKHR"}
+_FIXED_LENGTHS: Final = {"TessFactor": 4, "InsideTessFactor": 2}
+# Where each system value is a built-in, as "stage<" for an input and "stage>" for an output. Anywhere else it is
+# a value like any other, which the next stage may read at its location.
+_THROUGH_GEOMETRY: Final = "vertex> hull< hull> domain< domain> geometry< geometry> mesh> pixel<"
+_TO_RASTERIZER: Final = "vertex> domain> geometry> mesh> pixel<"
+_PLACES: Final = {
+    "VertexID": "vertex<",
+    "InstanceID": "vertex<",
+    "Position": _THROUGH_GEOMETRY,
+    "ClipDistance": _THROUGH_GEOMETRY,
+    "CullDistance": _THROUGH_GEOMETRY,
+    "RenderTargetArrayIndex": _TO_RASTERIZER,
+    "ViewportArrayIndex": _TO_RASTERIZER,
+    "ShadingRate": "vertex> geometry> mesh> pixel<",
+    "PrimitiveID": "geometry> mesh> pixel<",
+    "SampleIndex": "pixel<",
+    "IsFrontFace": "pixel<",
+    "Barycentrics": "pixel<",
+    "Coverage": "pixel>",
+    "Depth": "pixel>",
+    "DepthLessEqual": "pixel>",
+    "DepthGreaterEqual": "pixel>",
+    "StencilRef": "pixel>",
+    "TessFactor": "hull> domain<",
+    "InsideTessFactor": "hull> domain<",
+    "CullPrimitive": "mesh>",
+}
+_SPIRV_1_4: Final = 0x10400
+# A later geometry or hull shader can read these, but not from their built-ins.
+_ALSO_LOCATED: Final = ("RenderTargetArrayIndex", "ViewportArrayIndex", "ShadingRate")
+
+
+class Port:
+    """An element's variable."""
+
+    def __init__(self, element: Element, variable: Inst, row_type: Inst) -> None:
+        self.element = element
+        self.variable = variable
+        # Of one row: a vector or a scalar.
+        self.row_type = row_type
+        self.scalar = row_type.ref(0) if row_type.op == Op.TypeVector else row_type
+        # Whether the variable is an array of vertices (or primitives), and whether each of those is one of rows.
+        self.per_vertex = False
+        self.has_rows = False
+        # Where it starts in an array of scalars, such as the clip distances; -1 if it is not in one.
+        self.offset = -1
+        self.builtin = ""
+        self.location = -1
+        self.component = 0
+        # Another variable that gets all that is stored.
+        self.copy: Port | None = None
+
+
+class Signature:
+    """Makes the variables and adds them to the entry point's interface.
+
+    With `vertices`, each is an array of that many. `decorations` go on each, as Patch or PerPrimitiveEXT.
+    `first_location` is added to every location. The ids in `by_vertex` are a pixel shader's inputs that it reads
+    before interpolation.
+    """
+
+    def __init__(
+        self,
+        context: Context,
+        elements: list[Element],
+        storage: int,
+        vertices: int = 0,
+        decorations: list[int] | None = None,
+        first_location: int = 0,
+        by_vertex: list[int] | None = None,
+    ) -> None:
+        self.context = context
+        self.elements = elements
+        self.storage = storage
+        self.vertices = vertices
+        self.decorations = decorations or []
+        self.first_location = first_location
+        self.by_vertex = by_vertex or []
+        self.place = context.shader.stage + ("<" if storage == StorageClass.Input else ">")
+        # By element id.
+        self.ports: dict[int, Port] = {}
+        self._built_ins: dict[str, Inst] = {}
+        self._next_row = 0
+        for element in elements:
+            if element.id in self.ports:
+                raise malformed(f"two signature elements have the id {element.id}")
+            self.ports[element.id] = self._declare(element)
+
+    def _declare(self, element: Element) -> Port:
+        if element.scalar.endswith("64"):
+            raise unsupported(f"the 64-bit signature element {element.name}")
+        if self.place not in _PLACES.get(element.system_value, "").split():
+            return self._located(element)
+        port = self._built_in(element)
+        if element.system_value in _ALSO_LOCATED and self.place in ("vertex>", "domain>"):
+            port.copy = self._located(element)
+        return port
+
+    def _variable(self, type: Inst, name: str, vertices: int) -> Inst:
+        module = self.context.module
+        variable = module.add_variable(self.storage, module.array_type(type, vertices) if vertices else type, name)
+        for decoration in self.decorations:
+            variable.decorate(decoration)
+        self.context.entry.interface.append(variable)
+        return variable
+
+    def _list(self, variable: Inst) -> None:
+        if variable not in self.context.entry.interface:
+            self.context.entry.interface.append(variable)
+
+    def _located(self, element: Element) -> Port:
+        context, module = self.context, self.context.module
+        # Only a vertex buffer's or a render target's format cares about signs.
+        signed = element.scalar[0] == "i" and self.place in ("vertex<", "pixel>")
+        scalar = context.float if element.scalar[0] == "f" else module.int_type(32, signed)
+        row_type = context.vector(scalar, element.columns)
+        type = module.array_type(row_type, element.rows) if element.rows > 1 else row_type
+        vertices = 3 if element.id in self.by_vertex else self.vertices
+        prefix = "in_" if self.storage == StorageClass.Input else "out_"
+        variable = self._variable(type, prefix + element.name, vertices)
+        port = Port(element, variable, row_type)
+        port.per_vertex, port.has_rows, port.location = vertices > 0, element.rows > 1, self._location(element)
+        port.component = element.start_column
+        if self.place not in ("vertex<", "pixel>"):
+            listed = context.bindings.varying_location(element.semantic, element.semantic_index)
+            if listed is not None:
+                port.location, port.component = listed, 0
+        index = 0
+        if self.place == "pixel>" and context.bindings.options.dual_source:
+            if port.location + element.rows > 2 or element.rows > 1:
+                raise unsupported(f"{element.name} with dual-source blending", "Write SV_Target0 and SV_Target1 only.")
+            index, port.location = port.location, 0
+            variable.decorate(Decoration.Index, index)
+            context.features.append("dualSrcBlend")
+        variable.decorate(Decoration.Location, port.location)
+        if port.component:
+            variable.decorate(Decoration.Component, port.component)
+        self._claim(port, index)
+        if self.place == "pixel<" and context.bindings.is_per_primitive(element.semantic, element.semantic_index):
+            variable.decorate(Decoration.PerPrimitiveEXT)
+            module.require_extension("SPV_EXT_mesh_shader")
+            module.version = max(module.version, _SPIRV_1_4)
+        if element.id in self.by_vertex:
+            variable.decorate(Decoration.PerVertexKHR)
+        elif self.place == "pixel<":
+            if element.interpolation == "flat" or scalar is not context.float:
+                variable.decorate(Decoration.Flat)
+            else:
+                if "noperspective" in element.interpolation:
+                    variable.decorate(Decoration.NoPerspective)
+                _decorate_sampling(variable, element)
+        return port
+
+    def _location(self, element: Element) -> int:
+        if element.system_value == "Target":
+            return element.semantic_index
+        # A library's signatures have no registers yet.
+        row = element.start_row if element.start_row >= 0 else self._next_row
+        self._next_row = max(self._next_row, row + element.rows)
+        if self.place == "vertex<":
+            return self.context.bindings.vertex_location(element.semantic, element.semantic_index, row)
+        return self.first_location + row
+
+    def _claim(self, port: Port, index: int) -> None:
+        element = port.element
+        for row in range(port.location, port.location + element.rows):
+            for column in range(port.component, port.component + element.columns):
+                other = self.context.locations.setdefault((self.storage, row, column, index), element)
+                if other is not element:
+                    hint = "Check the locations in [bindings]: a matrix or an array takes one for each row."
+                    raise InputError(f"{other.name} and {element.name} both map to location {row}", hint=hint)
+
+    def _built_in(self, element: Element) -> Port:
+        context, kind = self.context, element.system_value
+        name, letter, components = _BUILT_INS[kind]
+        if self.place == "pixel<":
+            name = _PIXEL_INPUT_NAMES.get(kind, name)
+        if kind == "Barycentrics" and "noperspective" in element.interpolation:
+            name = "BaryCoordNoPerspKHR"
+        scalar = context.float if letter == "f" else context.uint if letter == "u" else context.bool
+        type = row_type = context.vector(scalar, components or 1)
+        offset, length = -1, 0
+        if components == 0:
+            for other in sorted([other for other in self.elements if other.system_value == kind], key=_by_index):
+                offset = length if other is element else offset
+                length += other.rows * other.columns
+            if length > _FIXED_LENGTHS.get(kind, 8):
+                raise malformed(f"{element.semantic} has too many components")
+            type = context.module.array_type(scalar, _FIXED_LENGTHS.get(kind, length))
+        elif element.rows > 1 or element.columns > components or name in self._built_ins:
+            raise malformed(f"{element.semantic} is declared twice, or has too many components")
+        if name == "SampleId":
+            self._built_ins[name] = context.builtin(BuiltIn.SampleId, scalar)
+            self._list(self._built_ins[name])
+        elif name not in self._built_ins:
+            self._built_ins[name] = self._variable(type, element.semantic, self.vertices)
+            self._decorate_built_in(self._built_ins[name], name, element, scalar)
+        port = Port(element, self._built_ins[name], row_type)
+        port.per_vertex, port.offset, port.builtin = self.vertices > 0, offset, name
+        return port
+
+    def _decorate_built_in(self, variable: Inst, name: str, element: Element, scalar: Inst) -> None:
+        context, module = self.context, self.context.module
+        number: int = getattr(BuiltIn, name)
+        variable.decorate(Decoration.BuiltIn, number)
+        context.builtins[number, self.storage] = variable
+        if self.place == "pixel<":
+            if scalar is context.uint:
+                variable.decorate(Decoration.Flat)
+            elif element.system_value == "Barycentrics":
+                _decorate_sampling(variable, element)
+            elif name == "FragCoord" and "sample" in element.interpolation:
+                # Declaring SampleId makes the shader run for each sample, and FragCoord lie on it.
+                self._list(context.builtin(BuiltIn.SampleId, context.uint))
+        if name == "Position" and self.storage == StorageClass.Output:
+            # Direct3D promises the same position from the same code, which a depth pre-pass relies on.
+            variable.decorate(Decoration.Invariant)
+        if name in ("Layer", "ViewportIndex") and self.place in ("vertex>", "domain>"):
+            module.require(Capability.ShaderViewportIndexLayerEXT)
+        if name == "ViewportIndex" and self.place != "mesh>":
+            module.require(Capability.MultiViewport)
+        if name in ("Layer", "PrimitiveId") and self.place != "mesh>" and self.place not in ("vertex>", "domain>"):
+            module.require(Capability.Geometry)
+
+    def runs_by_sample(self) -> bool:
+        """Of a pixel shader's inputs: whether they make it run once for each sample."""
+        return self.context.survey.uses("SampleIndex") or any(
+            ["sample" in element.interpolation or element.system_value == "SampleIndex" for element in self.elements]
+        )
+
+    def port(self, call: llvm.Instruction) -> Port:
+        """Of an operation whose arguments start with an element's id, a row and a column."""
+        port = self.ports.get(self.context.immediate(call, 1, ALL_ONES))
+        if port is None:
+            raise malformed("the code uses an element that is not in the signature")
+        row = constant_bits(self.context.argument(call, 2)) or 0
+        if row >= port.element.rows or self.context.immediate(call, 3, 4) >= port.element.columns:
+            raise malformed(f"the code uses a component that {port.element.name} does not have")
+        return port
+
+    def pointer(self, port: Port, vertex: Inst | None, row: Inst, column: int = -1) -> Inst:
+        """To a row, or to one column of it."""
+        context = self.context
+        indices = [vertex or context.u32(0)] if port.per_vertex else []
+        if port.offset >= 0:
+            indices.append(context.add(context.times(row, port.element.columns), port.offset + max(column, 0)))
+        elif port.has_rows:
+            indices.append(row)
+        if column < 0 or port.row_type is port.scalar:
+            return context.chain(port.row_type, port.variable, indices)
+        return context.chain(port.scalar, port.variable, [*indices, context.u32(column)])
+
+    def load(self, call: llvm.Instruction, vertex: Inst | None = None) -> Inst:
+        context, port = self.context, self.port(call)
+        row, column = context.argument(call, 2), context.immediate(call, 3, 4)
+        if self.storage != StorageClass.Input:
+            value = context.load(self.pointer(port, vertex, row, column))
+        elif port.offset >= 0:
+            value = context.load_fixed(self.pointer(port, vertex, row, column))
+        else:
+            value = context.component(context.load_fixed(self.pointer(port, vertex, row)), column)
+        return context.convert(context.type(call.type), self._as_direct3d(port, column, value))
+
+    def _as_direct3d(self, port: Port, column: int, value: Inst) -> Inst:
+        context = self.context
+        if port.scalar is context.bool:
+            return context.select(value, context.u32(ALL_ONES), context.u32(0))
+        if port.builtin == "FragCoord" and column == 3:
+            return context.binary(Op.FDiv, context.module.float_constant(context.float, 1.0), value)
+        centred = port.builtin == "FragCoord" and column < 2 and "sample" not in port.element.interpolation
+        if centred and self.runs_by_sample():
+            # Vulkan then moves the position to the sample, where Direct3D leaves it at the pixel's centre.
+            corner = context.glsl(GLSL.Floor, context.float, [value])
+            return context.binary(Op.FAdd, corner, context.module.float_constant(context.float, 0.5))
+        if port.builtin in ("VertexIndex", "InstanceIndex") and context.bindings.options.subtract_base:
+            base = BuiltIn.BaseVertex if port.builtin == "VertexIndex" else BuiltIn.BaseInstance
+            return context.once(Op.ISub, context.uint, [value, context.read_builtin(base, context.uint)])
+        return value
+
+    def store(self, call: llvm.Instruction, vertex: Inst | None = None) -> None:
+        """The value is argument 4. Stores to the rest of the row that follow at once are taken along."""
+        context, port = self.context, self.port(call)
+        stores = [call]
+        while context.position < len(context.instructions) and _same_row(call, context.instructions[context.position]):
+            stores.append(context.instructions[context.position])
+            context.position += 1
+        values: dict[int, Inst] = {}
+        for store in stores:
+            self.port(store)
+            column = context.immediate(store, 3, 4)
+            values[column] = self._as_vulkan(port, column, store.operands[4])
+        self._write(port, vertex, context.argument(call, 2), values)
+        if port.copy is not None:
+            copies = {column: context.bitcast(port.copy.scalar, value) for column, value in values.items()}
+            self._write(port.copy, vertex, context.argument(call, 2), copies)
+
+    def _as_vulkan(self, port: Port, column: int, source: llvm.Value) -> Inst:
+        context, signed = self.context, port.element.scalar[0] == "i"
+        value = context.extended(source, signed)
+        if port.scalar is context.bool:
+            return context.test(Op.INotEqual, context.convert(context.uint, value), context.u32(0))
+        value = context.convert(port.scalar, value, signed)
+        if port.builtin == "Position" and column == 1 and context.bindings.options.flip_y and self.place != "hull>":
+            return context.emit(Op.FNegate, context.float, [value])
+        return value
+
+    def _write(self, port: Port, vertex: Inst | None, row: Inst, values: dict[int, Inst]) -> None:
+        context = self.context
+        if port.offset < 0 and len(values) == length_of(port.row_type):
+            context.store(self.pointer(port, vertex, row), context.gather([values[at] for at in range(len(values))]))
+        else:
+            for column, value in values.items():
+                context.store(self.pointer(port, vertex, row, column), value)
+
+    def reflect(self) -> list[Varying]:
+        return [_varying(port) for port in self.ports.values()]
+
+
+def _varying(port: Port) -> Varying:
+    element = port.element
+    location = port.location if port.location >= 0 else None
+    return Varying(
+        port.variable.name,
+        element.scalar,
+        element.columns,
+        element.rows,
+        element.semantic,
+        element.semantic_index,
+        location,
+        port.component,
+        port.builtin,
+        element.interpolation,
+    )
+
+
+def _decorate_sampling(variable: Inst, element: Element) -> None:
+    if "centroid" in element.interpolation:
+        variable.decorate(Decoration.Centroid)
+    elif "sample" in element.interpolation:
+        variable.decorate(Decoration.Sample)
+
+
+def _by_index(element: Element) -> int:
+    return element.semantic_index
+
+
+def _same_row(first: llvm.Instruction, second: llvm.Instruction) -> bool:
+    if second.callee is not first.callee:
+        return False
+    for position in range(len(first.operands)):
+        left, right = first.operands[position], second.operands[position]
+        equal = isinstance(left, llvm.Integer) and isinstance(right, llvm.Integer) and left.value == right.value
+        if not (equal or left is right or position == 3 or position == 4):
+            return False
+    return True

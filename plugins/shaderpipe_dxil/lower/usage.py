@@ -1,0 +1,169 @@
+"""What the code does with each resource, which decides how it is declared.
+
+A raw or structured buffer is an array of the widest vector that suits every access, and of floats if every access
+is. So `StructuredBuffer<float4>` is read by one load, with no second declaration on its binding.
+"""
+
+from __future__ import annotations
+
+from typing import Final
+
+from shaderpipe_dxil.llvm import model as llvm
+from shaderpipe_dxil.lower import resources as kinds
+from shaderpipe_dxil.lower.resources import (
+    CONSTANT_BUFFER,
+    RAW_BUFFER,
+    STRUCTURED_BUFFER,
+    UAV,
+    Access,
+    Resource,
+    Resources,
+)
+from shaderpipe_dxil.lower.survey import Survey
+from shaderpipe_dxil.program.refusals import malformed
+
+_LOADS: Final = ["BufferLoad", "RawBufferLoad", "TextureLoad"]
+_STORES: Final = ["BufferStore", "RawBufferStore", "TextureStore", "TextureStoreSample"]
+_ATOMICS: Final = ["AtomicBinOp", "AtomicCompareExchange"]
+_CONSTANT_LOADS: Final = ["CBufferLoad", "CBufferLoadLegacy"]
+_ALIGNED: Final = 16
+_MAX_ROWS: Final = 1 << 20
+
+
+def alignment(value: llvm.Value, depth: int = 6) -> int:
+    """A power of two, at most 16, that is known to divide an integer."""
+    if isinstance(value, llvm.Integer):
+        bits = value.value & 15
+        return bits & -bits if bits else _ALIGNED
+    if not isinstance(value, llvm.Instruction) or not depth or not llvm.ADD <= value.opcode <= llvm.XOR:
+        return 1
+    opcode, right = value.opcode, value.operands[1]
+    if opcode == llvm.SHL:
+        shift = right.value & 31 if isinstance(right, llvm.Integer) else 0
+        return min(alignment(value.operands[0], depth - 1) << min(shift, 4), _ALIGNED)
+    first, second = alignment(value.operands[0], depth - 1), alignment(right, depth - 1)
+    if opcode == llvm.MUL:
+        return min(first * second, _ALIGNED)
+    if opcode == llvm.AND:
+        return max(first, second)
+    return min(first, second) if opcode in (llvm.ADD, llvm.SUB, llvm.OR, llvm.XOR) else 1
+
+
+def store_mask(call: llvm.Instruction) -> int:
+    mask = call.operands[8]
+    if not isinstance(mask, llvm.Integer):
+        raise malformed("a store's mask is not a constant")
+    return mask.value & 15
+
+
+def memory_width(type: llvm.Type, native_16_bit: bool, atomic: bool = False) -> int:
+    """The width of the array through which a value is reached. Only atomics need 64 bits at once."""
+    return 16 if type.width == 16 and native_16_bit else 64 if atomic and type.width == 64 else 32
+
+
+class Usage:
+    def __init__(self, survey: Survey, resources: Resources, native_16_bit: bool) -> None:
+        self.survey = survey
+        self.resources = resources
+        self.native_16_bit = native_16_bit
+
+    def record(self) -> list[Resource]:
+        """Fill in what is done with each resource, and give those that are used, in the order of their registers."""
+        survey, resolve = self.survey, self.resources.resolve
+        used: dict[Resource, None] = {}
+        self._note_forms()
+        for call, operation in survey.operation_of.items():
+            if "H" not in operation.signature or operation.signature[0] == "H":
+                continue
+            for operand in call.operands:
+                if operand.type.name == "dx.types.Handle":
+                    resource = resolve(operand)
+                    used[resource] = None
+                    if resource.is_image and resource.form_of(operand) not in resource.forms:
+                        resource.forms.append(resource.form_of(operand))
+        for name in _LOADS:
+            for call in survey.calls_of(name):
+                resource = resolve(call.operands[1])
+                resource.read = True
+                self._note_access(resource, call, 2, call.type.members[0], survey.members_read(call) & 15, False)
+        for name in _STORES:
+            for call in survey.calls_of(name):
+                resource = self._written(call)
+                if resource.is_storage_buffer and "Buffer" in name:
+                    self._note_access(resource, call, 2, call.operands[4].type, store_mask(call), False)
+        for name in _ATOMICS:
+            for call in survey.calls_of(name):
+                resource = self._written(call)
+                resource.read = True
+                self._note_access(resource, call, 3 if name == "AtomicBinOp" else 2, call.type, 1, True)
+        for name in _CONSTANT_LOADS:
+            for call in survey.calls_of(name):
+                self._note_constants(resolve(call.operands[1]), call)
+        for call in survey.calls_of("BufferUpdateCounter"):
+            resolve(call.operands[1]).counted = True
+        for call in survey.calls_of("GetDimensions"):
+            resource = resolve(call.operands[1])
+            resource.measured = True
+            if resource.shape == RAW_BUFFER and 16 not in resource.accesses:
+                resource.accesses.setdefault(32, Access())  # an array of 64-bit words could miss the last four bytes
+        return sorted(used, key=_order)
+
+    def _note_forms(self) -> None:
+        survey, resolve = self.survey, self.resources.resolve
+        atomics = [call for name in _ATOMICS for call in survey.calls_of(name)]
+        for call in atomics:
+            resolve(call.operands[1]).wide |= call.type.width == 64
+        for call in atomics:
+            form = kinds.ATOMIC_64 if call.type.width == 64 else kinds.ATOMIC_32
+            resolve(call.operands[1]).require_form(call.operands[1], form)
+        for call in survey.calls_of("TextureGatherRaw"):
+            resolve(call.operands[1]).require_form(call.operands[1], kinds.RAW_TEXELS)
+
+    def _written(self, call: llvm.Instruction) -> Resource:
+        resource = self.resources.resolve(call.operands[1])
+        if resource.register_class != UAV:
+            raise malformed(f"{resource.label} is written, but is no UAV")
+        resource.written = True
+        return resource
+
+    def _note_access(
+        self, resource: Resource, call: llvm.Instruction, address: int, type: llvm.Type, mask: int, atomic: bool
+    ) -> None:
+        if not resource.is_storage_buffer or not mask:
+            return
+        width = memory_width(type, self.native_16_bit, atomic)
+        access = resource.accesses.setdefault(width, Access())
+        access.only_floats = access.only_floats and type.kind == llvm.FLOATING and type.width <= 32
+        words = 2 if type.width == 64 and not atomic else 1
+        count = mask.bit_length() * words
+        access.widest = max(access.widest, count)
+        if resource.shape == STRUCTURED_BUFFER:
+            offset = call.operands[address + 1]
+            stride = resource.size | _ALIGNED
+            # A constant offset can pick its components out of any vector.
+            aligned = min(stride & -stride, _ALIGNED if isinstance(offset, llvm.Integer) else alignment(offset))
+        else:
+            # A vector that is only partly wanted may run past the end of the buffer, and then all of it reads as 0.
+            whole = mask & (mask + 1) == 0 and count & (count - 1) == 0
+            aligned = min(alignment(call.operands[address]), count * width // 8) if whole else 1
+        access.vector = 1 if atomic else max(1, min(access.vector, aligned * 8 // width))
+
+    def _note_constants(self, resource: Resource, call: llvm.Instruction) -> None:
+        if resource.shape != CONSTANT_BUFFER:
+            raise malformed(f"{resource.label} is read as a constant buffer, but is none")
+        legacy = call.type.kind == llvm.STRUCT
+        type = call.type.members[0] if legacy else call.type
+        access = resource.accesses.setdefault(32, Access())
+        single = type is llvm.FLOAT or (type is llvm.HALF and not self.native_16_bit)
+        access.only_floats = access.only_floats and single
+        place = call.operands[2]
+        if isinstance(place, llvm.Integer):
+            row = place.value if legacy else place.value >> 4
+            if row >= _MAX_ROWS:
+                raise malformed(f"a read of {resource.label} lies far past its end")
+            if row * 16 >= resource.size:
+                resource.size = row * 16 + 16
+
+
+def _order(resource: Resource) -> tuple[int, int, int, int]:
+    return int(resource.in_heap), resource.space, resource.register_class, resource.first_register

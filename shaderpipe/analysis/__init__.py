@@ -1,0 +1,1 @@
+"""Questions about the IR that passes share. Each module's `__all__` is public."""

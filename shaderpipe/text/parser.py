@@ -1,0 +1,138 @@
+"""Reads the text that the printer writes."""
+
+from __future__ import annotations
+
+import functools
+import json
+import re
+
+from shaderpipe.analysis.verifier import refuse_invalid
+from shaderpipe.errors import InputError
+from shaderpipe.ir.assembler import Assembler, new_inst
+from shaderpipe.ir.core import Inst, Operand
+from shaderpipe.ir.grammar import OperandKinds, is_known, op_has_result, op_has_type, operand_kinds
+from shaderpipe.ir.grammar_tables import ENUMERANTS, GLSL_NAMES, INSTRUCTIONS
+from shaderpipe.ir.module import Module
+from shaderpipe.ir.spv import Op
+from shaderpipe.reflection import from_json
+from shaderpipe.text.printer import FORMAT_VERSION
+
+_TOKEN = re.compile(r'"(?:[^"\\]|\\.)*"|;.*|[^\s;]+')
+_OPCODES = {row[0]: op for op, row in INSTRUCTIONS.items()}
+
+
+def parse_module(text: str) -> Module:
+    """Raises InputError, with the line."""
+    parser = _Parser()
+    try:
+        module = parser.parse(text)
+    except InputError as error:
+        error.line = parser.line
+        raise
+    refuse_invalid(module)
+    return module
+
+
+class _Parser:
+    def __init__(self) -> None:
+        self.line = 0
+        self.assembler = Assembler()
+        self.values: dict[str, Inst] = {}
+
+    def parse(self, text: str) -> Module:
+        rows: list[tuple[int, Inst, list[str]]] = []
+        started = False
+        for number, line in enumerate(text.split("\n"), 1):
+            self.line = number
+            words = [word for word in _TOKEN.findall(line) if word[0] != ";"]
+            if not words:
+                continue
+            if not started:
+                if words != ["shaderpipe-ir", str(FORMAT_VERSION)]:
+                    raise InputError(f"the text must begin with 'shaderpipe-ir {FORMAT_VERSION}'")
+                started = True
+            elif words[0] in ("version", "reflection"):
+                self._directive(words[0], line.strip().removeprefix(words[0]).strip())
+            else:
+                rows.append((number, *self._declare(words)))
+        # Types first: the width of a case's value depends on the type of its selector.
+        for self.line, inst, words in rows:
+            if op_has_type(inst.op):
+                inst.type = self._value(words.pop(0) if words else "nothing")
+        for self.line, inst, words in rows:
+            self._operands(inst, words)
+            self.assembler.add(inst)
+        return self.assembler.finish()
+
+    def _directive(self, name: str, value: str) -> None:
+        if name == "version":
+            if not re.fullmatch(r"1\.[0-6]", value):
+                raise InputError(f"the version must be 1.0 to 1.6, not {value!r}")
+            self.assembler.module.version = 0x10000 | int(value[2]) << 8
+            return
+        try:
+            self.assembler.module.reflection = from_json(json.loads(value))
+        except (ValueError, TypeError, AttributeError, RecursionError) as error:
+            raise InputError(f"the reflection is damaged: {error}") from error
+
+    def _declare(self, words: list[str]) -> tuple[Inst, list[str]]:
+        result, rest = (words[0], words[2:]) if words[1:2] == ["="] else ("", words)
+        added = rest[:1] == ["added"]
+        name, *operands = rest[added:] or ["nothing"]
+        if name not in _OPCODES:
+            raise InputError(f"unknown instruction {name!r}")
+        inst = new_inst(_OPCODES[name])
+        inst.added = added
+        if op_has_result(inst.op) != result.startswith("%"):
+            raise InputError(f"{name} {'needs a' if op_has_result(inst.op) else 'has no'} result")
+        if result and self.values.setdefault(result, inst) is not inst:
+            raise InputError(f"{result} is defined twice")
+        return inst, operands
+
+    def _value(self, word: str) -> Inst:
+        if word not in self.values:
+            raise InputError(f"{word} is not defined")
+        return self.values[word]
+
+    def _operands(self, inst: Inst, words: list[str]) -> None:
+        if inst.op == Op.Switch and words:
+            inst.operands = [self._value(words[0])]
+        kinds = operand_kinds(inst)
+        inst.operands = [self._operand(kinds, word) for word in words]
+        if is_known(inst.op) and not kinds.complete():
+            raise InputError(f"{INSTRUCTIONS[inst.op][0]} has too few operands")
+
+    def _operand(self, kinds: OperandKinds, word: str) -> Operand:
+        kind = kinds.next()
+        if not kind:
+            raise InputError(f"{word} is an operand too many")
+        if kind.startswith("Id"):
+            return self._value(word)
+        if kind == "LiteralString":
+            try:
+                text = json.loads(word) if word[0] == '"' else None
+            except ValueError:
+                text = None
+            if not isinstance(text, str):
+                raise InputError(f"expected a string, not {word}")
+            return text
+        value = 0
+        for part in word.split("|"):
+            value |= _number(kind, part)
+        kinds.saw(kind, value)
+        return value
+
+
+@functools.cache
+def _names(kind: str) -> dict[str, int]:
+    if kind == "LiteralExtInstInteger":
+        return {name: value for value, name in GLSL_NAMES.items()}
+    return {row[0]: value for value, row in ENUMERANTS.get(kind, {}).items()}
+
+
+def _number(kind: str, word: str) -> int:
+    if word in _names(kind):
+        return _names(kind)[word]
+    if not re.fullmatch(r"[0-9]{1,10}", word) or int(word) >> 32:
+        raise InputError(f"{word} is no {kind}")
+    return int(word)
