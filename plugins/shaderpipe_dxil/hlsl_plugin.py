@@ -7,7 +7,7 @@ from shaderpipe.hooks import Program, Reader, Section, hookimpl
 DXC = Program(
     "dxc",
     "compiles HLSL input",
-    "shaderpipe_dxil.hlsl:locate",
+    "shaderpipe_dxil.program.dxc:locate",
     "Install DirectXShaderCompiler, from Microsoft's releases or with the Vulkan SDK.",
 )
 
@@ -21,7 +21,8 @@ def shaderpipe_readers() -> list[Reader]:
 
 @hookimpl
 def shaderpipe_sections() -> list[Section]:
-    return [Section("dxc", "where dxc is, its further arguments and its time limit", "shaderpipe_dxil.hlsl:DxcOptions")]
+    options = "shaderpipe_dxil.program.dxc:DxcOptions"
+    return [Section("dxc", "where dxc is, its further arguments and its time limit", options)]
 
 
 @hookimpl
