@@ -8,6 +8,7 @@ import shaderpipe
 from shaderpipe.config import Config
 from shaderpipe.job import Job, Source
 from shaderpipe_dxil import hlsl
+from shaderpipe_dxil.program.dxc import compile_hlsl, locate
 from support.stand_in import logged_calls, stand_in
 from support.tools import FIXTURES, assert_valid, run_shaderpipe
 
@@ -45,7 +46,7 @@ def saved(folder, name, text=SHADER, encoding="utf-8"):
 def test_the_command_line_reaches_dxc_word_for_word(tmp_path):
     dxc = make_dxc(tmp_path)
     source = saved(tmp_path, "-a b.hlsl")._replace(entry="go", defines=("A", "B=$(x); 'y'"), include_dirs=("in c",))
-    assert hlsl.compile_hlsl(job_for(dxc, source, arguments=["-Od"])) == DXIL.read_bytes()
+    assert compile_hlsl(job_for(dxc, source, arguments=["-Od"])) == DXIL.read_bytes()
     (call,) = logged_calls(dxc)
     assert call[:-1] == ["./-a b.hlsl", "-T", "cs_6_0", "-E", "go", "-DA", "-DB=$(x); 'y'", "-Iin c", "-Od", "-Fo"]
     assert not os.path.exists(os.path.dirname(call[-1]))
@@ -53,7 +54,7 @@ def test_the_command_line_reaches_dxc_word_for_word(tmp_path):
 
 def test_a_library_is_compiled_whole(tmp_path):
     dxc = make_dxc(tmp_path)
-    hlsl.compile_hlsl(job_for(dxc, saved(tmp_path, "a.hlsl")._replace(profile="lib_6_3", entry="miss")))
+    compile_hlsl(job_for(dxc, saved(tmp_path, "a.hlsl")._replace(profile="lib_6_3", entry="miss")))
     assert "-E" not in logged_calls(dxc)[0]
 
 
@@ -62,7 +63,7 @@ def test_includes_become_dependencies(tmp_path):
         (tmp_path / name).touch()
     dxc = make_dxc(tmp_path, '#line 1 "./caf\\303\\251 1.h"\n#line 1 "./b.h"\n#line 2 "b.h"\n#line 9 "made up"\n')
     job = job_for(dxc, saved(tmp_path, "a.hlsl", '#include "b.h"\n' + SHADER))
-    hlsl.compile_hlsl(job)
+    compile_hlsl(job)
     assert job.dependencies == ["caf\u00e9 1.h", "b.h"]
 
 
@@ -70,7 +71,7 @@ def test_bytes_and_utf16_are_compiled_from_a_copy(tmp_path):
     dxc = make_dxc(tmp_path)
     wide = saved(tmp_path, "a.hlsl", encoding="utf-16")
     for source in (Source(SHADER.encode()), wide._replace(data=SHADER.encode()), wide):
-        hlsl.compile_hlsl(job_for(dxc, source))
+        compile_hlsl(job_for(dxc, source))
         assert (tmp_path / "dxc.input").read_text() == SHADER
     assert ["-I." in call for call in logged_calls(dxc)] == [False, True, True]
 
@@ -78,7 +79,7 @@ def test_bytes_and_utf16_are_compiled_from_a_copy(tmp_path):
 def test_warnings_keep_their_place(tmp_path):
     dxc = make_dxc(tmp_path, says="In file included from a.hlsl:1:\n./b.h:3:5: warning: odd [-Wodd]\nint x;\n    ^\n")
     job = job_for(dxc, saved(tmp_path, "a.hlsl"))
-    hlsl.compile_hlsl(job)
+    compile_hlsl(job)
     assert job.warnings == ["b.h:3:5: warning: odd [-Wodd]\n  int x;\n      ^"]
 
 
@@ -99,24 +100,24 @@ def test_warnings_keep_their_place(tmp_path):
 def test_errors_are_passed_on(tmp_path, says, expected):
     dxc = stand_in(tmp_path, "dxc", f"sys.stderr.write({says!r}.replace('FILE', sys.argv[1]))\nsys.exit(5)")
     with pytest.raises(shaderpipe.InputError) as caught:
-        hlsl.compile_hlsl(job_for(dxc, Source(SHADER.encode())))
+        compile_hlsl(job_for(dxc, Source(SHADER.encode())))
     assert str(caught.value).startswith(expected)
 
 
 def test_time_limit(tmp_path):
     dxc = stand_in(tmp_path, "dxc", "import time\ntime.sleep(60)")
     with pytest.raises(shaderpipe.ShaderpipeError, match=r"did not finish within 0\.2 seconds"):
-        hlsl.compile_hlsl(job_for(dxc, Source(SHADER.encode()), time_limit=0.2))
+        compile_hlsl(job_for(dxc, Source(SHADER.encode()), time_limit=0.2))
 
 
 def test_a_missing_dxc_says_how_to_get_one(tmp_path, monkeypatch):
     monkeypatch.setenv("PATH", str(tmp_path))
-    assert hlsl.locate(Config.load()) is None
+    assert locate(Config.load()) is None
     with pytest.raises(shaderpipe.UsageError, match=r"dxc is not on the PATH\n.*Install"):
         shaderpipe.compile(SHADER.encode(), profile="cs_6_0")
-    assert hlsl.locate(Config.load()) is None
+    assert locate(Config.load()) is None
     dxc = make_dxc(tmp_path)
-    assert hlsl.locate(Config.load()) == str(dxc)
+    assert locate(Config.load()) == str(dxc)
 
 
 @pytest.mark.parametrize(
