@@ -19,7 +19,6 @@ from shaderpipe_dxil.lower.stages.table import OPERATIONS, create_stage
 from shaderpipe_dxil.lower.survey import Survey
 from shaderpipe_dxil.lower.usage import Usage
 from shaderpipe_dxil.program.annotations import Annotations
-from shaderpipe_dxil.program.attributes import function_attributes
 from shaderpipe_dxil.program.loading import Program, load_program
 from shaderpipe_dxil.program.metadata import Shader, read_shaders, source_name
 from shaderpipe_dxil.program.refusals import unsupported
@@ -39,9 +38,6 @@ def read_source(job: Job, source: Source) -> Module:
     """Read DXIL that is not the job's own source, such as a compiler's output."""
     program: Program = job.attachments.pop(_PARSED, None) or load_program(source)
     shader = _choose(read_shaders(program.module), source.entry)
-    if shader.minor_version >= 2:
-        definitions = [function for function in program.module.functions if function.blocks]
-        shader.attributes = function_attributes(source, definitions.index(shader.function))
     module = _lower(program, shader, Bindings(job.config.options("bindings")))
     program.module.release()
     return module

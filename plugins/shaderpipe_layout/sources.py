@@ -69,7 +69,7 @@ def _read_source(source: Source, name: str, uniform: bool, config: Config | None
 
         return read_module(read_spirv(source.data), source.name, name)
     if suffix != ".wgsl" or source.data.startswith(b"DXBC"):
-        from shaderpipe_dxil.program.loading import load_program, recognise
+        from shaderpipe_dxil.program import load_program, recognise
         from shaderpipe_layout.dxil import read_program
 
         if recognise(source):

@@ -4,6 +4,7 @@ from typing import Final
 
 from shaderpipe.errors import InputError
 from shaderpipe_dxil.llvm import model
+from shaderpipe_dxil.llvm.attributes import GROUPS_BLOCK, LISTS_BLOCK, AttributeTables
 from shaderpipe_dxil.llvm.bitcode_function import CONSTANTS_BLOCK, NAMES_BLOCK, VALUE_NAME, BodyReader
 from shaderpipe_dxil.llvm.bitcode_values import Tables, text
 from shaderpipe_dxil.llvm.bitstream import BLOCK, END, MAGIC, REMEMBERED_BLOCKS, Bitstream
@@ -60,6 +61,7 @@ class _ModuleReader:
         self._bodies = bodies
         self._tables = Tables(stream)
         self._context = self._tables.context
+        self._attributes = AttributeTables(self._context)
         self._initializers: list[tuple[Global, int]] = []
         self._definitions: list[Function] = []
         self._defined = 0
@@ -108,6 +110,8 @@ class _ModuleReader:
         elif kind == NAMES_BLOCK and self._bodies:
             stream.enter()
             self._read_names()
+        elif kind in (LISTS_BLOCK, GROUPS_BLOCK) and self._bodies:
+            self._attributes.read_block(stream)
         else:
             stream.skip()
 
@@ -120,6 +124,8 @@ class _ModuleReader:
         function = Function(self._context.pointer(signature, 0))
         if not record[2]:
             self._definitions.append(function)
+            if self._bodies and len(record) > 4:
+                function.attributes = self._attributes.of_function(record[4])
         self._context.module.functions.append(function)
         self._tables.values.append(function)
 

@@ -336,6 +336,7 @@ class Function(Constant):
         self.signature = type.element  # `element` is the result and `members` are the parameters
         self.arguments: list[Argument] = []  # of a definition
         self.blocks: list[Block] = []  # the first is the entry
+        self.attributes: dict[str, str] = {}  # of a definition: those that are strings, such as "fp32-denorm-mode"
 
 
 class Module:

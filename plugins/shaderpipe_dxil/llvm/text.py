@@ -8,6 +8,7 @@ from typing import Final
 
 from shaderpipe.errors import InputError, past_limit
 from shaderpipe_dxil.llvm import limits
+from shaderpipe_dxil.llvm.attributes import parse_attributes
 from shaderpipe_dxil.llvm.context import check_triple, invalid, is_data, not_dxil
 from shaderpipe_dxil.llvm.model import Function, Global, Module, Node, Type, Value
 from shaderpipe_dxil.llvm.text_function import BodyParser
@@ -39,6 +40,7 @@ class _ModuleParser:
         self._type_tokens: list[str] = []
         self._head_rows: list[int] = []
         self._metadata_rows: list[int] = []
+        self._attribute_groups: dict[str, dict[str, str]] = {}
         self._initializers: list[tuple[Global, int, int]] = []
         self._bodies: list[tuple[Function, int, list[str]]] = []
 
@@ -86,7 +88,7 @@ class _ModuleParser:
                     raise past_limit("the number of blocks in a function", limits.BLOCKS)
             elif line.startswith("!"):
                 self._declare_node(row, line.partition("=")[0].rstrip(), " = !DI" in line[:16])
-            elif line and not line.startswith((";", "attributes #", "$")):
+            elif line and not line.startswith((";", "$")):
                 tokens.seek(row)
                 in_body = tokens.token == "define"
                 self._sort_line(row)
@@ -115,6 +117,10 @@ class _ModuleParser:
             self._type_tokens.append(token)
         elif token in ("define", "declare") or token.startswith("@"):
             self._head_rows.append(row)
+        elif tokens.accept("attributes"):
+            group = self._attribute_groups.setdefault(tokens.take(), {})
+            parse_attributes(tokens, "}", group)
+            self._parser.context.spend(len(group))
         elif not tokens.accept("target"):
             raise tokens.unexpected("a type, a global, a function or metadata")
         elif tokens.accept("triple"):
@@ -179,8 +185,10 @@ class _ModuleParser:
         self._publish(token, function)
         self._module.functions.append(function)
         if is_definition:
-            while tokens.token and tokens.token != "{":
-                tokens.take()
+            for group in parse_attributes(tokens, "{", function.attributes):
+                strings = self._attribute_groups.get(group, {})
+                parser.context.spend(len(strings))
+                function.attributes.update(strings)
             tokens.expect("{")
             tokens.end_line()
             self._bodies.append((function, tokens.row, arguments))

@@ -7,33 +7,30 @@ from typing import Final
 from shaderpipe.reflection import Member
 from shaderpipe_dxil.llvm import model as llvm
 from shaderpipe_dxil.lower.operation import number_of
-from shaderpipe_dxil.program.metadata import Tags, named_node, scalar_name
+from shaderpipe_dxil.program.metadata import scalar_name
 from shaderpipe_dxil.program.opcodes import NUMBERS
 from shaderpipe_dxil.program.refusals import malformed, unsupported
-
-# Resource.register_class
-SRV: Final = 0
-UAV: Final = 1
-CBV: Final = 2
-SAMPLER_CLASS: Final = 3
-
-# Resource.shape
-TEXTURE_1D: Final = 1
-TEXTURE_2D: Final = 2
-TEXTURE_2D_MS: Final = 3
-TEXTURE_3D: Final = 4
-TEXTURE_CUBE: Final = 5
-TEXTURE_1D_ARRAY: Final = 6
-TEXTURE_2D_ARRAY: Final = 7
-TEXTURE_2D_MS_ARRAY: Final = 8
-TEXTURE_CUBE_ARRAY: Final = 9
-TYPED_BUFFER: Final = 10
-RAW_BUFFER: Final = 11
-STRUCTURED_BUFFER: Final = 12
-CONSTANT_BUFFER: Final = 13
-SAMPLER: Final = 14
-TEXTURE_BUFFER: Final = 15
-ACCELERATION_STRUCTURE: Final = 16
+from shaderpipe_dxil.program.resources import ACCELERATION_STRUCTURE as ACCELERATION_STRUCTURE
+from shaderpipe_dxil.program.resources import CBV as CBV
+from shaderpipe_dxil.program.resources import CONSTANT_BUFFER as CONSTANT_BUFFER
+from shaderpipe_dxil.program.resources import RAW_BUFFER as RAW_BUFFER
+from shaderpipe_dxil.program.resources import SAMPLER as SAMPLER
+from shaderpipe_dxil.program.resources import SAMPLER_CLASS as SAMPLER_CLASS
+from shaderpipe_dxil.program.resources import SRV as SRV
+from shaderpipe_dxil.program.resources import STRUCTURED_BUFFER as STRUCTURED_BUFFER
+from shaderpipe_dxil.program.resources import TEXTURE_1D as TEXTURE_1D
+from shaderpipe_dxil.program.resources import TEXTURE_1D_ARRAY as TEXTURE_1D_ARRAY
+from shaderpipe_dxil.program.resources import TEXTURE_2D as TEXTURE_2D
+from shaderpipe_dxil.program.resources import TEXTURE_2D_ARRAY as TEXTURE_2D_ARRAY
+from shaderpipe_dxil.program.resources import TEXTURE_2D_MS as TEXTURE_2D_MS
+from shaderpipe_dxil.program.resources import TEXTURE_2D_MS_ARRAY as TEXTURE_2D_MS_ARRAY
+from shaderpipe_dxil.program.resources import TEXTURE_3D as TEXTURE_3D
+from shaderpipe_dxil.program.resources import TEXTURE_BUFFER as TEXTURE_BUFFER
+from shaderpipe_dxil.program.resources import TEXTURE_CUBE as TEXTURE_CUBE
+from shaderpipe_dxil.program.resources import TEXTURE_CUBE_ARRAY as TEXTURE_CUBE_ARRAY
+from shaderpipe_dxil.program.resources import TYPED_BUFFER as TYPED_BUFFER
+from shaderpipe_dxil.program.resources import UAV as UAV
+from shaderpipe_dxil.program.resources import declared_shape, declared_type, resource_records, view_tags
 
 # The forms in which an image is declared. Each is also the key of its view, and the greatest prevails.
 PLAIN: Final = 1
@@ -149,10 +146,7 @@ class Resource:
 
 
 def _declared(register_class: int, node: llvm.Node) -> Resource:
-    shape = (
-        CONSTANT_BUFFER if register_class == CBV else SAMPLER if register_class == SAMPLER_CLASS else node.integer(6)
-    )
-    resource = Resource(register_class, shape)
+    resource = Resource(register_class, declared_shape(register_class, node))
     resource.id, resource.space, resource.first_register = node.integer(0), node.integer(3), node.integer(4)
     resource.count = 0 if node.integer(5) == _UNBOUNDED else node.integer(5)
     if max(resource.space, resource.first_register, node.integer(5)) > _UNBOUNDED or not node.integer(5):
@@ -162,7 +156,7 @@ def _declared(register_class: int, node: llvm.Node) -> Resource:
     elif register_class == SAMPLER_CLASS:
         resource.comparison = node.integer(6) == 1
     else:
-        tags = Tags(node.node(10 if register_class == UAV else 8))
+        tags = view_tags(register_class, node)
         resource.size = tags.integer(1)
         if resource.is_image:
             resource.scalar = scalar_name(tags.integer(0))
@@ -173,15 +167,6 @@ def _declared(register_class: int, node: llvm.Node) -> Resource:
         resource.coherent, resource.ordered = node.integer(7) != 0, node.integer(9) != 0
         _refuse_vendor_extension(resource, declared_type(node).name)
     return resource
-
-
-def declared_type(node: llvm.Node) -> llvm.Type:
-    """The HLSL type of one resource of a range."""
-    symbol = node.at(1)
-    type = symbol.type.element if isinstance(symbol, llvm.Value) else llvm.VOID
-    while type.kind == llvm.ARRAY:
-        type = type.element
-    return type
 
 
 def _refuse_vendor_extension(resource: Resource, type_name: str) -> None:
@@ -251,9 +236,8 @@ class Resources:
         self.by_symbol: dict[llvm.Value, Resource] = {}
         self.heap_views: dict[tuple[int, int], Resource] = {}
         self._resolved: dict[llvm.Value, Resource] = {}
-        lists = named_node(module, "dx.resources").node(0)
         for register_class in range(4):
-            for node in lists.node(register_class).nodes():
+            for node in resource_records(module, register_class):
                 resource = _declared(register_class, node)
                 resource.check()
                 self.by_id[register_class, resource.id] = resource

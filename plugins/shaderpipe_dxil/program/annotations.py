@@ -6,26 +6,71 @@ at a multiple of its scalar's size.
 
 from __future__ import annotations
 
+import re
 from typing import Final
 
 from shaderpipe.reflection import Member
 from shaderpipe_dxil.llvm import model as llvm
-from shaderpipe_dxil.lower.resources import CBV, STRUCTURED_BUFFER, TEXTURE_BUFFER, declared_type
 from shaderpipe_dxil.program.metadata import Tags, named_node, scalar_name, source_name
 from shaderpipe_dxil.program.refusals import malformed
+from shaderpipe_dxil.program.resources import CBV, STRUCTURED_BUFFER, TEXTURE_BUFFER, declared_type, resource_records
 
 _MATRIX_TAG: Final = 2
 _OFFSET_TAG: Final = 3
 _NAME_TAG: Final = 6
 _SCALAR_TAG: Final = 7
+_BIT_FIELDS_TAG: Final = 11
 _ROW_MAJOR: Final = 1
 _ROW: Final = 16
 # Structs that share structs can spell out to an exponential number of members.
 _MAX_MEMBERS: Final = 1 << 18
+_RESOURCE: Final = re.compile(
+    r"(RW|RasterizerOrdered|Append|Consume)?((Texture\w+|(Structured)?Buffer)<.*|ByteAddressBuffer)"
+    r"|Sampler(Comparison)?State|RaytracingAccelerationStructure"
+)
 
 
 def _round_up(value: int, unit: int) -> int:
     return (value + unit - 1) // unit * unit
+
+
+def struct_name(type: llvm.Type) -> str:
+    """As the source spells it."""
+    name = type.name.removeprefix("dx.alignment.legacy.").removeprefix("hostlayout.")
+    name = name.removeprefix("struct.").removeprefix("class.")
+    stem, dot, number = name.rpartition(".")
+    return stem if dot and number.isdigit() else name
+
+
+class Field:
+    """A struct's member. `name`, `offset` and the others that `reflection.Member` has mean the same here."""
+
+    def __init__(self, name: str) -> None:
+        self.name = name
+        self.offset = 0
+        self.size = 0
+        self.alignment = 1  # in a structured buffer
+        self.array: list[int] = []
+        self.array_stride = 0
+        self.scalar = ""
+        self.rows = 1
+        self.columns = 1
+        self.row_major = False
+        self.matrix_stride = 0
+        self.is_matrix = False
+        self.is_vector = False  # `float1` is one
+        self.struct: StructLayout | None = None
+        self.has_offset = False  # whether the annotation gives one
+        self.has_bit_fields = False
+
+
+class StructLayout:
+    def __init__(self, name: str) -> None:
+        self.name = name
+        self.fields: list[Field] = []
+        self.size = 0
+        self.alignment = 1  # in a structured buffer
+        self.annotated = True  # if not, its fields are unknown
 
 
 class Annotations:
@@ -35,9 +80,10 @@ class Annotations:
         self.module = module
         self.native_16_bit = native_16_bit
         self.structs: dict[llvm.Type, llvm.Node] = {}
-        self.count = 0
+        self._layouts: dict[tuple[llvm.Type, bool], StructLayout] = {}
+        self._count = 0
         for node in named_node(module, "dx.typeAnnotations").nodes():
-            if node.integer(0) == 0:
+            if node.integer(0) == 0:  # 1 is functions
                 for at in range(1, len(node.operands), 2):
                     self.structs[node.value(at).type] = node.node(at + 1)
 
@@ -45,7 +91,7 @@ class Annotations:
         """Of a constant buffer, or of a structured buffer's element. An element that is no struct is one member."""
         if register_class > CBV or not self.structs:
             return ()
-        for node in named_node(self.module, "dx.resources").node(0).node(register_class).nodes():
+        for node in resource_records(self.module, register_class):
             if node.integer(0) != identifier:
                 continue
             if register_class == CBV or node.integer(6) == TEXTURE_BUFFER:
@@ -58,63 +104,81 @@ class Annotations:
         return ()
 
     def members(self, struct: llvm.Type, in_rows: bool) -> tuple[Member, ...]:
-        """With `in_rows`, as a constant buffer lays them out."""
-        annotation = self.structs.get(struct)
-        if annotation is None:
-            return ()
+        return self._spelled_out(self.layout(struct, in_rows))
+
+    def _spelled_out(self, layout: StructLayout) -> tuple[Member, ...]:
+        self._count += len(layout.fields)
+        if self._count > _MAX_MEMBERS:
+            raise malformed("a buffer has too many members")
         members: list[Member] = []
-        end = 0
-        for index, type in enumerate(struct.members):
-            self.count += 1
-            if self.count > _MAX_MEMBERS:
-                raise malformed("a buffer has too many members")
-            tags = Tags(annotation.node(index + 1))
-            member = self._member(type, tags, in_rows)
-            if not in_rows:
-                member = member._replace(offset=_round_up(end, self._alignment(member)))
-                end = member.offset + member.size
-            members.append(member)
+        for f in layout.fields:
+            inner: tuple[Member, ...] = () if f.struct is None else self._spelled_out(f.struct)
+            members.append(
+                Member(
+                    f.name, f.offset, f.size, f.scalar, f.rows, f.columns, f.row_major, f.matrix_stride,
+                    tuple(f.array), f.array_stride, inner,
+                )
+            )  # fmt: skip
         return tuple(members)
 
-    def _member(self, type: llvm.Type, tags: Tags, in_rows: bool) -> Member:
-        array: list[int] = []
-        while type.kind == llvm.ARRAY:
-            array.append(type.count)
-            type = type.element
-        scalar = scalar_name(tags.integer(_SCALAR_TAG))
-        if not self.native_16_bit:
-            scalar = scalar.replace("16", "32")
-        width, rows, columns, row_major, stride = _scalar_size(scalar), 1, 1, False, 0
-        members: tuple[Member, ...] = ()
-        if tags.has(_MATRIX_TAG):
-            matrix = tags.node(_MATRIX_TAG)
-            rows, columns, row_major = matrix.integer(0), matrix.integer(1), matrix.integer(2) == _ROW_MAJOR
-            vectors, length = (rows, columns) if row_major else (columns, rows)
-            if type.kind != llvm.STRUCT and vectors > 1 and array:
-                array.pop()  # the matrix has become an array of its vectors, or its only vector
-            stride = _round_up(length * width, _ROW if in_rows else 1)
-            size = (vectors - 1) * stride + length * width
-        elif type.kind == llvm.STRUCT:
-            scalar, members = "", self.members(type, in_rows)
-            size = max([0, *[member.offset + member.size for member in members]])
+    def layout(self, struct: llvm.Type, in_rows: bool) -> StructLayout:
+        """With `in_rows`, as a constant buffer lays it out. Every use of a struct shares one result."""
+        layout = self._layouts.get((struct, in_rows))
+        if layout is not None:
+            return layout
+        layout = self._layouts[struct, in_rows] = StructLayout(struct_name(struct))
+        annotation = self.structs.get(struct)
+        if annotation is None or len(annotation.operands) <= len(struct.members):
+            layout.annotated = not struct.members
+            return layout
+        for index, type in enumerate(struct.members):
+            field = self._field(type, Tags(annotation.node(index + 1)), in_rows)
             if not in_rows:
-                size = _round_up(size, max([1, *[self._alignment(member) for member in members]]))
+                field.offset = _round_up(layout.size, field.alignment)
+            layout.fields.append(field)
+            layout.size = max(layout.size, field.offset + field.size)
+            layout.alignment = max(layout.alignment, field.alignment)
+        if not in_rows:
+            layout.size = _round_up(layout.size, layout.alignment)
+        return layout
+
+    def _field(self, type: llvm.Type, tags: Tags, in_rows: bool) -> Field:
+        field = Field(source_name(tags.string(_NAME_TAG)))
+        field.offset, field.has_offset = tags.integer(_OFFSET_TAG), tags.has(_OFFSET_TAG)
+        field.has_bit_fields = tags.has(_BIT_FIELDS_TAG)
+        while type.kind == llvm.ARRAY:
+            field.array.append(type.count)
+            type = type.element
+        unit = _ROW if in_rows else 1
+        if type.kind == llvm.STRUCT and not tags.has(_MATRIX_TAG):
+            # A resource in a struct is bound apart from it, and takes no bytes.
+            name = struct_name(type)
+            struct = field.struct = StructLayout(name) if _RESOURCE.fullmatch(name) else self.layout(type, in_rows)
+            field.size, field.alignment = struct.size, struct.alignment
         else:
-            columns = type.count if type.kind == llvm.VECTOR else 1
-            size = columns * width
-        array_stride, count = _round_up(size, _ROW if in_rows else 1) if array else 0, 1
-        for length in array:
-            count *= length
-        size += (count - 1) * array_stride if count else -size
-        name = source_name(tags.string(_NAME_TAG))
-        offset = tags.integer(_OFFSET_TAG) if in_rows else 0
-        return Member(name, offset, size, scalar, rows, columns, row_major, stride, tuple(array), array_stride, members)
+            self._read_numbers(field, type, tags, unit)
+        if field.array:
+            field.array_stride, count = _round_up(field.size, unit), 1
+            for length in field.array:
+                count *= length
+            field.size = field.size + (count - 1) * field.array_stride if count else 0
+        return field
 
-    def _alignment(self, member: Member) -> int:
-        if member.scalar:
-            return _scalar_size(member.scalar)
-        return max([1, *[self._alignment(inner) for inner in member.members]])
-
-
-def _scalar_size(scalar: str) -> int:
-    return 2 if scalar.endswith("16") else 8 if scalar.endswith("64") else 4
+    def _read_numbers(self, field: Field, type: llvm.Type, tags: Tags, unit: int) -> None:
+        scalar = scalar_name(tags.integer(_SCALAR_TAG))
+        # A minimum-precision number is stored in 32 bits.
+        scalar = field.scalar = scalar if self.native_16_bit else scalar.replace("16", "32")
+        width = field.alignment = 2 if scalar.endswith("16") else 8 if scalar.endswith("64") else 4
+        if not tags.has(_MATRIX_TAG):
+            field.is_vector = type.kind == llvm.VECTOR
+            field.columns = type.count if field.is_vector else 1
+            field.size = field.columns * width
+            return
+        matrix = tags.node(_MATRIX_TAG)
+        field.is_matrix, field.row_major = True, matrix.integer(2) == _ROW_MAJOR
+        field.rows, field.columns = matrix.integer(0), matrix.integer(1)
+        vectors, length = (field.rows, field.columns) if field.row_major else (field.columns, field.rows)
+        if type.kind != llvm.STRUCT and vectors > 1 and field.array:
+            field.array.pop()  # the matrix has become an array of its vectors, or its only vector
+        field.matrix_stride = _round_up(length * width, unit)
+        field.size = (vectors - 1) * field.matrix_stride + length * width

@@ -129,8 +129,7 @@ class Shader:
         self.minor_version = profile.integer(2)
         self.flags = self.properties.integer(FLAGS_TAG) | library_flags
         self.signatures = node.node(2)
-        # The string attributes of its function, which the reader fills in.
-        self.attributes: dict[str, str] = {}
+        self.attributes = function.attributes
 
     def elements(self, which: int) -> list[Element]:
         """A signature: 0 the inputs, 1 the outputs, 2 the patch constants or a mesh's primitives."""
