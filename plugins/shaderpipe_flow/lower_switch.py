@@ -10,13 +10,13 @@ into another case, are left to the structurizer, which places every block.
 from __future__ import annotations
 
 from shaderpipe.analysis.constructs import is_structured
+from shaderpipe.analysis.effects import Convergence
 from shaderpipe.extensions import NO_SWITCHES
 from shaderpipe.ir.builder import Builder
 from shaderpipe.ir.core import Block, Function, Inst
 from shaderpipe.ir.module import Module
 from shaderpipe.ir.spv import Op
 from shaderpipe.job import Job
-from shaderpipe_flow.effects import Convergence
 from shaderpipe_flow.options import LowerSwitchOptions
 from shaderpipe_flow.source_structure import mark_loop_exits
 from structurizer.graph import Dominators

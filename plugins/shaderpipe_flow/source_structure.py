@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from shaderpipe.analysis.constructs import LOOP, Constructs, is_structured
+from shaderpipe.analysis.effects import Convergence
 from shaderpipe.ir.core import Block, Function, Inst
 from shaderpipe.ir.module import Module
 from shaderpipe.ir.spv import Op
-from shaderpipe_flow.effects import Convergence
 from structurizer.graph import reverse_postorder
 
 

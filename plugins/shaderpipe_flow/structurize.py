@@ -9,6 +9,7 @@ from __future__ import annotations
 from typing import Final
 
 from shaderpipe.analysis.constructs import Constructs
+from shaderpipe.analysis.effects import Convergence, is_removable
 from shaderpipe.errors import InputError, InternalError
 from shaderpipe.extensions import NO_SWITCHES, SWITCHES_LOWERED, Structurizer
 from shaderpipe.ir.core import Block, Function
@@ -16,7 +17,6 @@ from shaderpipe.ir.grammar import op_name
 from shaderpipe.ir.module import constant_bits
 from shaderpipe.ir.spv import Op
 from shaderpipe.job import Job
-from shaderpipe_flow.effects import Convergence, is_pure
 from shaderpipe_flow.lower_switch import repair_switches
 from shaderpipe_flow.options import StructurizeOptions
 from shaderpipe_flow.source_structure import forget_structure, mark_loop_exits
@@ -80,7 +80,7 @@ def _is_cheap(block: Block) -> bool:
     for inst in block.body:
         if not ((inst.op == Op.Load or inst.op == Op.Store) and inst.ref(0).added):
             work += 1
-            if work > _CHEAP or not is_pure(inst):
+            if work > _CHEAP or not is_removable(inst):
                 return False
     return True
 

@@ -8,6 +8,8 @@ from shaderpipe.ir.core import Block, Function
 from shaderpipe.ir.spv import Op
 from structurizer.graph import Dominators
 
+__all__ = ["CASE", "CONTINUE", "LOOP", "SELECTION", "SWITCH", "Construct", "Constructs", "is_structured"]
+
 SELECTION: Final = "if"
 SWITCH: Final = "switch"
 CASE: Final = "case"
@@ -16,6 +18,8 @@ CONTINUE: Final = "continue"
 
 
 class Construct:
+    """An if, switch, case, loop or continue construct (`kind`), which starts at `header` and lies in `parent`."""
+
     def __init__(self, kind: str, header: Block, parent: Construct | None) -> None:
         self.kind = kind
         self.header = header
@@ -42,10 +46,11 @@ class Constructs:
         self.opened: dict[Block, Construct] = {}
         # Whether it has a join that SPV_KHR_maximal_reconvergence forbids.
         self.has_loose_join = False
+        # The case that each case falls into, by their first blocks.
+        self.falls: dict[Block, Block] = {}
         self.problem = ""
         self._declared: set[Block] = set()
         self._back_edges: dict[Block, Block] = {}
-        self._falls: dict[Block, Block] = {}
         self._out_of_order = False
         function.number_blocks()
         block = function.blocks[0]
@@ -128,7 +133,7 @@ class Constructs:
             leaves = leaves or target is _merge_of(loop) or target is loop.header.merge.label(1)
         other = self.around.get(target)
         if inside.kind == CASE and other is not None and other.header is target and other.parent is inside.parent:
-            _require(self._falls.setdefault(inside.header, target) is target, "falls into a second case")
+            _require(self.falls.setdefault(inside.header, target) is target, "falls into a second case")
             leaves = other is not inside
         self._out_of_order = self._out_of_order or (leaves and target.index <= block.index)
         return leaves
@@ -137,15 +142,15 @@ class Constructs:
         _require(construct.kind != LOOP or header in self._back_edges, "has a loop merge but no back edge")
         if construct.kind != SWITCH:
             return
-        falls = [self._falls[case] for case in header.successors() if case in self._falls]
+        falls = [self.falls[case] for case in header.successors() if case in self.falls]
         _require(len(set(falls)) == len(falls), "has a case that two others fall into")
         listed = [target for _, target in header.cases()]
         default = header.terminator.label(1)
         for index, case in enumerate(listed):
             following = listed[index + 1] if index + 1 < len(listed) else None
-            fallen = self._falls.get(case)
+            fallen = self.falls.get(case)
             if fallen is default and default not in listed:
-                fallen = self._falls.get(default)
+                fallen = self.falls.get(default)
             _require(fallen is None or following is case or following is fallen, "lists its cases out of order")
 
 

@@ -1,14 +1,12 @@
 """What both readers make of valid DXIL."""
 
 import codecs
-import random
 
 import pytest
 
 from shaderpipe.errors import InputError
 from shaderpipe.job import Source
 from shaderpipe_dxil.llvm import model
-from shaderpipe_dxil.llvm.dominance import Dominance
 from shaderpipe_dxil.program.container import Container
 from shaderpipe_dxil.program.loading import load_program, recognise
 from support import bitcode
@@ -121,21 +119,3 @@ def test_a_long_chain_of_blocks_needs_no_recursion():
     )
     text = f"define i32 @f(i32 %v0, i1 %c) {{\n br label %b0\n{blocks}b5000:\n ret i32 %v1\n}}"
     assert len(read(text.encode()).module.functions[0].blocks) == 5002
-
-
-def test_dominance_agrees_with_its_definition():
-    def reached(successors, without):
-        seen, stack = {without}, [0]
-        while stack:
-            if (node := stack.pop()) not in seen:
-                seen.add(node)
-                stack += successors[node]
-        return seen - {without}
-
-    for seed in range(500):
-        chance = random.Random(seed)
-        nodes = range(chance.randint(2, 14))
-        successors = [chance.choices(nodes[1:], k=chance.randint(0, 3)) for _ in nodes]
-        dominance = Dominance(successors, [[a for a in nodes if b in successors[a]] for b in nodes])
-        for above in nodes:
-            assert {node for node in nodes if not dominance.holds(above, node)} == reached(successors, above), seed

@@ -2,8 +2,8 @@
 
 from shaderpipe.errors import InputError
 from shaderpipe_dxil.llvm.context import invalid
-from shaderpipe_dxil.llvm.dominance import Dominance
 from shaderpipe_dxil.llvm.model import PHI, UNREACHABLE, Block, Function, Instruction, Type, Value
+from structurizer.graph import Dominators
 
 
 class Forward(Value):
@@ -24,7 +24,7 @@ def finish_body(function: Function) -> None:
             predecessors[target].append(index)
     if predecessors[0]:
         raise _fault(function, blocks[predecessors[0][0]].instructions[-1], "a branch leads to the entry block")
-    dominance = Dominance(successors, predecessors)
+    dominance = Dominators(successors, 0)
     for block in blocks:
         past_phis = False
         for instruction in block.instructions:
@@ -57,7 +57,12 @@ def _resolve(function: Function, instruction: Instruction, forward: Forward) -> 
     return target
 
 
-def _check_uses(function: Function, instruction: Instruction, dominance: Dominance) -> None:
+def _reaches(dominance: Dominators, definition: int, use: int) -> bool:
+    """As in LLVM, everything dominates a block that cannot be reached."""
+    return dominance.rank[use] < 0 or dominance.dominates(definition, use)
+
+
+def _check_uses(function: Function, instruction: Instruction, dominance: Dominators) -> None:
     operands = instruction.operands
     here = instruction.block
     for index in range(len(operands)):
@@ -66,11 +71,11 @@ def _check_uses(function: Function, instruction: Instruction, dominance: Dominan
             operand = operands[index] = _resolve(function, instruction, operand)
             if isinstance(operand, Instruction) and operand.block == here:
                 raise _fault(function, instruction, "a value is used before its definition")
-        if isinstance(operand, Instruction) and operand.block != here and not dominance.holds(operand.block, here):
+        if isinstance(operand, Instruction) and operand.block != here and not _reaches(dominance, operand.block, here):
             raise _fault(function, instruction, "a value is used where its definition does not dominate")
 
 
-def _check_phi(function: Function, phi: Instruction, predecessors: list[int], dominance: Dominance) -> None:
+def _check_phi(function: Function, phi: Instruction, predecessors: list[int], dominance: Dominators) -> None:
     operands = phi.operands
     sources: list[Block] = phi.targets
     indices = [source.index for source in sources]
@@ -81,7 +86,7 @@ def _check_phi(function: Function, phi: Instruction, predecessors: list[int], do
         operand = operands[index]
         if isinstance(operand, Forward):
             operand = operands[index] = _resolve(function, phi, operand)
-        if isinstance(operand, Instruction) and not dominance.holds(operand.block, sources[index].index):
+        if isinstance(operand, Instruction) and not _reaches(dominance, operand.block, sources[index].index):
             raise _fault(function, phi, "a phi takes a value whose definition does not dominate the edge")
     if any([indices[index] == indices[index - 1] for index in range(1, len(indices))]):
         # Both readers give one object for one constant within a function.
