@@ -7,10 +7,10 @@ import functools
 from typing import Any, NamedTuple
 
 from shaderpipe.engine import OutOfFuelError, Trace, UnsupportedError
-from shaderpipe.engine.layout import scalar_of
 from shaderpipe.errors import NotCheckedError
 from shaderpipe.ir import Op
 from shaderpipe.ir.grammar import op_class
+from shaderpipe.ir.types import scalar_of
 from shaderpipe_validate.comparison import Flags, Results, add_flags, changed, compare, count
 from shaderpipe_validate.fuel import StrayIndexError
 from shaderpipe_validate.harness import Harness

@@ -5,11 +5,10 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterator
 
-from shaderpipe.engine.layout import Layout, count_of, scalar_of, width_of
-from shaderpipe.engine.runtime import to_float
-from shaderpipe.engine.values import comes_from_float
+from shaderpipe.engine import Layout, comes_from_float, count_of, to_float
 from shaderpipe.ir import Inst, Module, Op, constant_bits
 from shaderpipe.ir.grammar import op_class
+from shaderpipe.ir.types import scalar_of, width_of
 from shaderpipe.reflection import Member
 from shaderpipe_validate.interface import Binding, instructions, root_of
 

@@ -9,10 +9,9 @@ from __future__ import annotations
 
 from collections import deque
 
+from shaderpipe.analysis.dominators import DominatorTree
 from shaderpipe.device import Slot
-from shaderpipe.engine import OutOfFuelError
-from shaderpipe.engine.flow import reverse_postorder
-from shaderpipe.engine.program import slot_of
+from shaderpipe.engine import OutOfFuelError, slot_of
 from shaderpipe.errors import NotCheckedError
 from shaderpipe.ir import Block, Builder, Function, Inst, Module, Op, constant_bits
 from shaderpipe.ir.spv import Decoration, StorageClass
@@ -62,7 +61,7 @@ def mark_blocks(module: Module, slot: Slot) -> int:
     """Make each block set its own word of a buffer. Gives the number of blocks."""
     buffer, count = WordBuffer(module, slot), 0
     for function in module.functions:
-        for block in reverse_postorder(function) if function.blocks else ():
+        for block in DominatorTree(function).order if function.blocks else ():
             own, block.body = block.body, []
             buffer.store(Builder(module, function, block), module.u32(count), module.u32(1))
             block.body += own
@@ -139,13 +138,13 @@ def _add_fuel(module: Module, buffer: WordBuffer, looping: dict[Function, set[Bl
 
 
 def _latches(function: Function) -> set[Block]:
-    place = {block: at for at, block in enumerate(reverse_postorder(function))} if function.blocks else {}
+    place = {block: at for at, block in enumerate(DominatorTree(function).order)} if function.blocks else {}
     return {block for block in place if any(place[target] <= place[block] for target in block.successors())}
 
 
 def _ways_out(function: Function) -> dict[Block, Block | None]:
     """For each block from which the function can be left, the next on the shortest way."""
-    blocks = reverse_postorder(function)
+    blocks = DominatorTree(function).order
     sources: dict[Block, list[Block]] = {block: [] for block in blocks}
     for block in blocks:
         for target in block.successors():

@@ -8,8 +8,7 @@ from collections.abc import Hashable
 from typing import Any
 
 from shaderpipe.device import Buffer, Draw, Image, Outcome, Resource, Slot, Stage, Work, texel_size
-from shaderpipe.engine import PUSH_CONSTANTS, OutOfFuelError
-from shaderpipe.engine.layout import count_of
+from shaderpipe.engine import PUSH_CONSTANTS, OutOfFuelError, count_of
 from shaderpipe.ir import Op
 from shaderpipe.ir.grammar_tables import ENUMERANTS
 from shaderpipe.ir.spv import BuiltIn, Decoration

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from shaderpipe.device import Attribute, Buffer, Image, Instance, Resource, Sampler, Scene, Slot, texel_size
-from shaderpipe.engine.layout import Layout, count_of
+from shaderpipe.engine import Layout, count_of
 from shaderpipe.errors import NotCheckedError, UsageError, unknown_name
 from shaderpipe.files import read_bytes
 from shaderpipe.ir import Op

@@ -8,13 +8,13 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from shaderpipe.device import Slot
-from shaderpipe.engine.layout import ARRAYS, count_of, scalar_of, width_of
-from shaderpipe.engine.program import group_size, slot_of
+from shaderpipe.engine import ARRAYS, count_of, group_size, slot_of
 from shaderpipe.errors import NotCheckedError
 from shaderpipe.ir import Inst, Module, Op
 from shaderpipe.ir.grammar import op_name
 from shaderpipe.ir.grammar_tables import ENUMERANTS
 from shaderpipe.ir.spv import AddressingModel, Decoration, Dim, ExecutionModel, StorageClass
+from shaderpipe.ir.types import scalar_of, width_of
 from shaderpipe.reflection import Resource
 
 STAGES = {ExecutionModel.GLCompute: "compute", ExecutionModel.Vertex: "vertex", ExecutionModel.Fragment: "pixel"}

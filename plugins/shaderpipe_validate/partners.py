@@ -5,9 +5,10 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from shaderpipe.device import Slot
-from shaderpipe.engine.layout import SCALARS, Layout, count_of, scalar_of, width_of
+from shaderpipe.engine import SCALARS, Layout, count_of
 from shaderpipe.ir import Builder, Inst, Module, Op
 from shaderpipe.ir.spv import BuiltIn, Capability, Decoration, ExecutionMode, ExecutionModel, StorageClass
+from shaderpipe.ir.types import scalar_of, width_of
 from shaderpipe.spirv.writer import write_spirv
 from shaderpipe_validate.fuel import WordBuffer
 from shaderpipe_validate.inputs import Draws
@@ -66,7 +67,7 @@ class _Partner:
         if type.op not in SCALARS:
             for at in range(count_of(type)):
                 yield from self.scalars(self.builder.extract(type.ref(0), value, at))
-        elif width_of(type) == 32:
+        elif type.op == Op.TypeBool or width_of(type) == 32:
             yield value
         elif type.op == Op.TypeFloat:
             yield self.builder.emit(Op.FConvert, self.module.float_type(), [value])

@@ -12,8 +12,13 @@ As in Direct3D, a read out of bounds gives 0 and a write there is dropped. With 
 finds races, records coverage and stops at `fuel`. It needs nothing outside the standard library.
 """
 
+from shaderpipe.engine.layout import ARRAYS, SCALARS, Layout, count_of
 from shaderpipe.engine.memory import Image, Race, Trace
-from shaderpipe.engine.program import PUSH_CONSTANTS, Program
-from shaderpipe.engine.runtime import OutOfFuelError, UnsupportedError
+from shaderpipe.engine.program import PUSH_CONSTANTS, Program, group_size, slot_of
+from shaderpipe.engine.runtime import OutOfFuelError, UnsupportedError, to_float
+from shaderpipe.engine.values import comes_from_float
 
-__all__ = ["PUSH_CONSTANTS", "Image", "OutOfFuelError", "Program", "Race", "Trace", "UnsupportedError"]
+__all__ = [
+    "ARRAYS", "PUSH_CONSTANTS", "SCALARS", "Image", "Layout", "OutOfFuelError", "Program", "Race", "Trace",
+    "UnsupportedError", "comes_from_float", "count_of", "group_size", "slot_of", "to_float",
+]  # fmt: skip

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from shaderpipe.engine import operations
-from shaderpipe.engine.layout import count_of, scalar_of, width_of
+from shaderpipe.engine.layout import count_of, scalar_size
 from shaderpipe.engine.runtime import UnsupportedError
 from shaderpipe.engine.values import Values, as_signed, as_tuple, quick_limit
 from shaderpipe.ir import Inst, Op
 from shaderpipe.ir.grammar import op_name
 from shaderpipe.ir.grammar_tables import GLSL_NAMES
+from shaderpipe.ir.types import length_of, scalar_of, width_of
 
 _UNDEFINED_COMPONENT = 0xFFFFFFFF
 
@@ -45,14 +46,14 @@ def compute(values: Values, inst: Inst, rounded: bool) -> list[str]:
 
 
 def _each(values: Values, template: str, type: Inst, arguments: list[Inst]) -> list[str]:
-    width = width_of(arguments[0].result_type)
-    fields = {"W": str(width), "M": str((1 << width_of(type)) - 1), "S": str(1 << width_of(type) - 1)}
-    fields["Q"] = str(quick_limit(width_of(type)))
+    width = 8 * scalar_size(type)
+    fields = {"M": str((1 << width) - 1), "S": str(1 << width - 1), "Q": str(quick_limit(width))}
+    fields["W"] = str(width_of(arguments[0].result_type))
     parts = []
-    for at in range(count_of(type) if type.op == Op.TypeVector else 1):
+    for at in range(length_of(type)):
         for letter, argument in zip("abcd", arguments, strict=False):
             fields[letter] = values.component(argument, at)
-            fields["s" + letter] = as_signed(fields[letter], width_of(argument.result_type))
+            fields["s" + letter] = as_signed(fields[letter], 8 * scalar_size(argument.result_type))
         parts.append(template.format_map(fields))
     return parts
 

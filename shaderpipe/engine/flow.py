@@ -1,4 +1,4 @@
-"""Gotos in Python. It shares nothing with the structurizer, whose results it is there to judge.
+"""Gotos in Python. It shares only the order of blocks with the structurizer, whose results it is there to judge.
 
 A block with one predecessor is written inside it. The others are *stations*, in reverse postorder, each under
 `if pc == N`. A jump forward sets `pc` and falls through; a jump back is caught by a `while` around the stations
@@ -7,17 +7,13 @@ that it spans.
 
 from collections import Counter
 
+from shaderpipe.analysis.dominators import DominatorTree
 from shaderpipe.engine.instructions import Instructions
 from shaderpipe.ir import Block, Function, Inst, Op
-from structurizer import graph
 
 # Python allows 20 nested loops and 100 levels of indentation.
 _MAX_LOOPS = 12
 _MAX_INLINED = 30
-
-
-def reverse_postorder(function: Function) -> list[Block]:
-    return [function.blocks[at] for at in graph.reverse_postorder(function.successor_lists(), 0)]
 
 
 def indented(lines: list[str]) -> list[str]:
@@ -27,7 +23,7 @@ def indented(lines: list[str]) -> list[str]:
 class Flow:
     def __init__(self, function: Function, code: Instructions) -> None:
         self.code = code
-        order = reverse_postorder(function)
+        order = DominatorTree(function).order
         # In this order every pointer is described before it is used.
         self.bodies = {block: code.block(block) for block in order}
         arrivals = Counter(target for block in order for target in block.successors())

@@ -3,20 +3,18 @@
 from __future__ import annotations
 
 from collections import Counter
-from typing import TYPE_CHECKING
 
 from shaderpipe.engine.arithmetic import arguments_of, compute
-from shaderpipe.engine.layout import ARRAYS, Layout, count_of, scalar_of, width_of
+from shaderpipe.engine.layout import ARRAYS, Layout, count_of
 from shaderpipe.engine.operations import ATOMICS, COMPONENTWISE
 from shaderpipe.engine.pointers import Pointer
 from shaderpipe.engine.runtime import UnsupportedError
 from shaderpipe.engine.values import as_tuple, comes_from_float
+from shaderpipe.engine.variables import Variables
 from shaderpipe.ir import Block, Function, Inst, Op, constant_bits
 from shaderpipe.ir.grammar import op_name
 from shaderpipe.ir.spv import Dim, ImageOperands, Scope
-
-if TYPE_CHECKING:
-    from shaderpipe.engine.compiler import Compiler
+from shaderpipe.ir.types import scalar_of, width_of
 
 _CHAINS = (Op.AccessChain, Op.InBoundsAccessChain)
 _IGNORED = (Op.Nop, Op.Line, Op.NoLine, Op.MemoryBarrier, Op.Undef)
@@ -34,9 +32,12 @@ _PLAIN_IMAGE_OPERANDS = ImageOperands.Lod | ImageOperands.ConstOffset | ImageOpe
 
 
 class Instructions:
-    def __init__(self, compiler: Compiler, function: Function) -> None:
-        self.compiler, self.values, self.accesses = compiler, compiler.values, compiler.accesses
-        self.function = function
+    def __init__(self, function: Function, variables: Variables, waiting: set[Inst], counted: list[Block]) -> None:
+        """`waiting` are the callees that reach a barrier. Blocks whose coverage is recorded are added to `counted`."""
+        self.variables, self.values, self.accesses = variables, variables.values, variables.accesses
+        self.function, self._waiting, self._counted = function, waiting, counted
+        # Whether a block written so far has a barrier, or calls a function that reaches one.
+        self.waits = False
         self.pointers: dict[Inst, Pointer] = {}
         # The globals of which each invocation has its own.
         self.own: list[Inst] = []
@@ -66,17 +67,17 @@ class Instructions:
         lines = ["global fuel, steps"] if self.values.mode.checks else []
         for variable in self.own:
             root = self.name(variable)
-            lines += [f"{root} = own[{self.compiler.own.index(variable)}]", *self.accesses.open_views(root)]
+            lines += [f"{root} = own[{self.variables.own.index(variable)}]", *self.accesses.open_views(root)]
         for variable in self.function.variables:
-            lines += self.compiler.create(variable, self.pointers[variable])
+            lines += self.variables.create(variable, self.pointers[variable])
         return lines
 
     def pointer(self, inst: Inst) -> Pointer:
         if inst not in self.pointers:
             layout = Layout(inst.result_type.ref(1))
             if inst.op == Op.Variable:
-                self.pointers[inst] = self.compiler.global_pointer(inst)
-                if inst in self.compiler.own:
+                self.pointers[inst] = self.variables.global_pointer(inst)
+                if inst in self.variables.own:
                     self.own.append(inst)
             elif layout.type.op in _HANDLES:
                 return Pointer("register", self.values.text(inst), layout)
@@ -93,7 +94,8 @@ class Instructions:
     def block(self, block: Block) -> list[str]:
         lines = []
         if self.values.mode.checks:
-            lines += [f"covered[{self.compiler.block_number(block)}] = 1", f"steps += {len(block.body) + 1}"]
+            lines += [f"covered[{len(self._counted)}] = 1", f"steps += {len(block.body) + 1}"]
+            self._counted.append(block)
         for inst in block.body:
             lines += self._instruction(inst)
         return lines
@@ -141,9 +143,9 @@ class Instructions:
             offset, array = pointer.layout.part(inst.literal(1))
             return [f"{name} = max(len({pointer.root}.bytes) - {offset}, 0) // {array.stride()}"]
         if op == Op.FunctionCall:
-            call = self.compiler.call(inst.ref(0), [self.value(argument) for argument in arguments_of(inst, 1)])
-            return [f"{name} = {call}"]
+            return [f"{name} = {self._call(inst)}"]
         if op == Op.ControlBarrier and constant_bits(inst.ref(0)) == Scope.Workgroup:
+            self.waits = True
             return [f"yield {self.values.number(inst)}"]
         if op in ATOMICS:
             return self._atomic(name, inst)
@@ -162,6 +164,12 @@ class Instructions:
             texel = f"{self.value(inst.ref(0))}.nearest({as_tuple(self.values.components(inst.ref(1)))}, {is_float})"
             return [f"{name} = {_first(texel, inst.result_type)}"]
         return compute(self.values, inst, inst not in self._only_stored)
+
+    def _call(self, inst: Inst) -> str:
+        callee, arguments = inst.ref(0), ", ".join(map(self.value, arguments_of(inst, 1)))
+        waits = callee in self._waiting
+        self.waits |= waits
+        return f"{'yield from ' * waits}f{self.values.number(callee)}(own, {arguments})"
 
     def _atomic(self, name: str, inst: Inst) -> list[str]:
         pointer = self.pointer(inst.ref(0))

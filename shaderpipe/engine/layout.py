@@ -8,20 +8,15 @@ from typing import NamedTuple
 from shaderpipe.engine.runtime import UnsupportedError
 from shaderpipe.ir import Inst, Op, constant_bits
 from shaderpipe.ir.spv import Decoration
+from shaderpipe.ir.types import width_of
 
 SCALARS = (Op.TypeBool, Op.TypeInt, Op.TypeFloat)
 ARRAYS = (Op.TypeArray, Op.TypeRuntimeArray)
 
 
-def scalar_of(type: Inst) -> Inst:
-    while type.op in (Op.TypeVector, Op.TypeMatrix):
-        type = type.ref(0)
-    return type
-
-
-def width_of(type: Inst) -> int:
-    scalar = scalar_of(type)
-    return scalar.literal(0) if scalar.op in (Op.TypeInt, Op.TypeFloat) else 32
+def scalar_size(type: Inst) -> int:
+    """The bytes that each component takes in memory, where a bool is a word."""
+    return width_of(type) // 8 or 4
 
 
 def count_of(type: Inst) -> int:
@@ -37,10 +32,6 @@ def count_of(type: Inst) -> int:
     return len(type.operands) if type.op == Op.TypeStruct else int(type.op != Op.TypeRuntimeArray)
 
 
-def part_type(type: Inst, index: int) -> Inst:
-    return type.ref(index if type.op == Op.TypeStruct else 0)
-
-
 class Layout(NamedTuple):
     """A type, with what an enclosing struct's member says of the matrices in it."""
 
@@ -50,7 +41,7 @@ class Layout(NamedTuple):
 
     def stride(self) -> int:
         """The distance between the parts of anything but a struct."""
-        type, scalar = self.type, width_of(self.type) // 8
+        type, scalar = self.type, scalar_size(self.type)
         if type.op == Op.TypeVector:
             return self.matrix_stride if self.row_major else scalar
         if type.op == Op.TypeMatrix:
@@ -74,7 +65,7 @@ class Layout(NamedTuple):
 
     def size(self) -> int:
         if self.type.op in SCALARS:
-            return width_of(self.type) // 8
+            return scalar_size(self.type)
         if self.type.op not in (*ARRAYS, Op.TypeStruct, Op.TypeVector, Op.TypeMatrix):
             raise UnsupportedError("a pointer or a handle is kept in memory")
         count = count_of(self.type)
@@ -97,7 +88,7 @@ def _is_row_major(struct: Inst, member: int) -> bool:
 def _alignment(type: Inst) -> int:
     if type.op == Op.TypeStruct:
         return max((_alignment(type.ref(at)) for at in range(len(type.operands))), default=1)
-    return _alignment(type.ref(0)) if type.op in ARRAYS else width_of(type) // 8
+    return _alignment(type.ref(0)) if type.op in ARRAYS else scalar_size(type)
 
 
 def _aligned(offset: int, alignment: int) -> int:

@@ -5,10 +5,11 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
-from shaderpipe.engine.layout import SCALARS, Layout, count_of, part_type, width_of
+from shaderpipe.engine.layout import SCALARS, Layout, count_of, scalar_size
 from shaderpipe.engine.runtime import UnsupportedError
 from shaderpipe.engine.values import Values, as_tuple
 from shaderpipe.ir import Inst, Op, constant_bits
+from shaderpipe.ir.types import part_type, width_of
 
 _VIEW_CODES = {(False, 1): "B", (False, 2): "H", (False, 4): "I", (False, 8): "Q", (True, 4): "f", (True, 8): "d"}
 
@@ -78,7 +79,7 @@ class Accesses:
         if pointer.layout.type.op not in SCALARS:
             lines, value = [f"t = {value}"], "t"
         for (offset, type), part in zip(pointer.layout.scalars(), _parts(pointer.layout.type, value), strict=True):
-            size, is_float = width_of(type) // 8, type.op == Op.TypeFloat
+            size, is_float = scalar_size(type), type.op == Op.TypeFloat
             if element := self._element(pointer, offset, type):
                 lines += [f"try: {element} = {part}", "except IndexError: pass"]
             else:
@@ -90,12 +91,12 @@ class Accesses:
         test = " != 0" if type.op == Op.TypeBool else ""
         if element := self._element(pointer, offset, type):
             return [f"try: {name} = {element}{test}", f"except IndexError: {name} = {self.values.filled(type, 0)}"]
-        bits = f"{pointer.root}.load({pointer.address(offset)}, {width_of(type) // 8})"
+        bits = f"{pointer.root}.load({pointer.address(offset)}, {scalar_size(type)})"
         return [f"{name} = to_float({bits}, {width_of(type)})" if type.op == Op.TypeFloat else f"{name} = {bits}{test}"]
 
     def _element(self, pointer: Pointer, offset: int, type: Inst) -> str:
         """The scalar as an element of a typed view, or "" if it must go through the memory's methods."""
-        size = width_of(type) // 8
+        size = scalar_size(type)
         code = _VIEW_CODES.get((type.op == Op.TypeFloat, size))
         misaligned = any(part % size for part in (pointer.offset + offset, *(stride for _, stride in pointer.terms)))
         if self.values.mode.checks or code is None or misaligned or not pointer.root.isidentifier():

@@ -107,7 +107,7 @@ class Program:
         trace.covered = bytearray(len(self.blocks))
         scope = vars(runtime) | {"trace": trace, "note": trace.undefined.add, "covered": trace.covered, "fuel": fuel}
         scope |= {"steps": 0, "Memory": Memory, "single": memoryview(bytearray(64)).cast("f")}
-        for variable, name in self._compiler.shared.items():
+        for variable, name in self._compiler.variables.shared.items():
             type, slot = variable.result_type.ref(1), slot_of(variable)
             if variable.literal(0) == StorageClass.Workgroup:
                 scope[name] = self._memory(bytearray(Layout(type).size()), trace, variable.name or name)
@@ -138,7 +138,7 @@ class Program:
         return trace.memories.setdefault(place, Memory(data, trace, place))
 
     def _clear_groupshared(self, scope: dict[str, Any]) -> None:
-        for variable, name in self._compiler.shared.items():
+        for variable, name in self._compiler.variables.shared.items():
             if variable.literal(0) == StorageClass.Workgroup:
                 memory, zeroed = scope[name], len(variable.operands) > 1
                 memory.bytes[:] = bytes([0 if zeroed else self._compiler.values.mode.undefined]) * len(memory.bytes)

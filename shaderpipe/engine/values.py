@@ -5,10 +5,11 @@ from __future__ import annotations
 import math
 from typing import NamedTuple
 
-from shaderpipe.engine.layout import SCALARS, count_of, part_type, scalar_of, width_of
+from shaderpipe.engine.layout import SCALARS, count_of, scalar_size
 from shaderpipe.engine.runtime import UnsupportedError, signed, to_float
 from shaderpipe.ir import Inst, Op, constant_bits
 from shaderpipe.ir.grammar import op_class, op_name
+from shaderpipe.ir.types import part_type, scalar_of, width_of
 
 
 class Mode(NamedTuple):
@@ -47,7 +48,7 @@ class Values:
 
     def filled(self, type: Inst, byte: int) -> str:
         if type.op in SCALARS:
-            return _scalar(type, int.from_bytes(bytes([byte]) * (width_of(type) // 8), "little"))
+            return _scalar(type, int.from_bytes(bytes([byte]) * scalar_size(type), "little"))
         if type.op not in (Op.TypeVector, Op.TypeMatrix, Op.TypeArray, Op.TypeStruct):
             return "None"
         return as_tuple([self.filled(part_type(type, at), byte) for at in range(count_of(type))])
