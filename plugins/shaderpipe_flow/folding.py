@@ -5,6 +5,8 @@
 - A run-once wrapper with one break, at its top level, becomes an if/else.
 - An if with two empty arms becomes selects.
 - A block with one way in joins the block before it. That gives a loop header its code, and can leave one block.
+
+A selection that carries a hint stays one.
 """
 
 from __future__ import annotations
@@ -17,6 +19,10 @@ from shaderpipe_flow.temporaries import is_described
 
 def fold_blocks(function: Function) -> None:
     _Folding(function).run()
+
+
+def _hint(header: Block) -> int:
+    return 0 if header.merge is None else header.merge.literal(1)
 
 
 class _Folding:
@@ -87,7 +93,7 @@ class _Folding:
             return
         self._bypass_arms(header)
         then, otherwise = header.terminator.label(1), header.terminator.label(2)
-        if then is not merge and otherwise is not merge:
+        if (then is not merge and otherwise is not merge) or _hint(header):
             return
         other = otherwise if then is merge else then
         if self.declared[other.index] and self.ways_in[merge.index] == 1:
@@ -134,7 +140,7 @@ class _Folding:
         choice = early[0]
         if choice.merge is not None:
             self.declared[choice.merge.label(0).index] = False
-        choice.merge = Inst(Op.SelectionMerge, None, [merge, 0])
+        choice.merge = Inst(Op.SelectionMerge, None, [merge, _hint(choice)])
         for arm in choice.successors():
             if arm is not merge:
                 self._join_successors(arm)

@@ -18,7 +18,7 @@ from shaderpipe.ir.module import Module
 from shaderpipe.ir.spv import Op
 from shaderpipe.job import Job
 from shaderpipe_flow.options import LowerSwitchOptions
-from shaderpipe_flow.source_structure import mark_loop_exits
+from shaderpipe_flow.source_structure import drop_merge, mark_loop_exits
 from structurizer.graph import Dominators
 
 
@@ -80,13 +80,14 @@ def repair_switches(module: Module, function: Function, convergence: Convergence
 
 def _make_ladder(module: Module, function: Function, block: Block) -> None:
     selector, default, labels = block.terminator.ref(0), block.terminator.label(1), _labels(block)
-    block.merge = None
+    drop_merge(block)
     block.branch(default)
     for index, (case, values) in enumerate(labels.items()):
         following = default
         if index < len(labels) - 1:
             following = function.add_block()
             following.added = True
+            following.branch_hint = block.branch_hint
         block.branch_if(_matches(Builder(module, function, block), selector, values), case, following)
         block = following
 

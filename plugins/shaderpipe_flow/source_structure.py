@@ -41,11 +41,22 @@ def _drop_dead_code(module: Module, function: Function) -> bool:
 
 
 def forget_structure(function: Function) -> None:
-    """Drop the merge instructions and the unreachable blocks, and put the rest in reverse postorder."""
+    """Drop the unreachable blocks and the merges, but not their hints, and put the rest in reverse postorder."""
     function.blocks = [function.blocks[index] for index in reverse_postorder(function.successor_lists(), 0)]
     function.number_blocks()
     for block in function.blocks:
-        block.merge = None
+        drop_merge(block)
+
+
+def drop_merge(block: Block) -> None:
+    merge = block.merge
+    if merge is None:
+        return
+    if merge.op == Op.SelectionMerge:
+        block.branch_hint = merge.literal(1)
+    elif merge.literal(2):
+        block.loop_hint = [merge.literal(at) for at in range(2, len(merge.operands))]
+    block.merge = None
 
 
 def mark_loop_exits(module: Module, function: Function, convergence: Convergence) -> None:

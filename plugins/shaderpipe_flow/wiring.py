@@ -7,7 +7,7 @@ from typing import Final
 from shaderpipe.errors import InputError
 from shaderpipe.ir.core import Block, Function, Inst
 from shaderpipe.ir.module import Module
-from shaderpipe.ir.spv import Op
+from shaderpipe.ir.spv import LoopControl, Op
 from shaderpipe_flow.temporaries import add_temporary, load, store
 from structurizer.tree import (
     ARM,
@@ -51,6 +51,9 @@ class _Construct:
         self.merge = merge
         # The first block of each arm; for a loop, its continue target.
         self.entries: list[Block] = []
+        # For a loop: whether any of the source's code is in it yet, and whether a selector chooses where it starts.
+        self.has_code = False
+        self.is_shared = False
 
 
 class _Wiring:
@@ -63,6 +66,7 @@ class _Wiring:
         # The block being filled; None once control has jumped away.
         self.current: Block | None = None
         self.open: dict[int, _Construct] = {}
+        self.loops: list[_Construct] = []
         self.selectors: dict[int, Inst] = {}
         self.wide: set[int] = set()
         for step in self.steps:
@@ -89,6 +93,8 @@ class _Wiring:
             elif statement.first in self.open:
                 self._inside(step.kind, step.arm, statement)
         self.function.blocks = self.blocks
+        for block in self.source:
+            block.branch_hint, block.loop_hint = 0, None
 
     def _inside(self, kind: int, arm: int, statement: Statement) -> None:
         construct = self.open[statement.first]
@@ -104,6 +110,8 @@ class _Wiring:
             self._go(construct.header if isinstance(statement, Loop) else construct.merge)
             self._enter(construct.merge)
             del self.open[statement.first]
+            if isinstance(statement, Loop):
+                self.loops.pop()
 
     def _block_at(self, index: int) -> Block:
         """A block for control that arrives at a step: the source's own if one starts there."""
@@ -132,6 +140,8 @@ class _Wiring:
         op = block.terminator.op
         if op != Op.Branch and op != Op.BranchConditional and op != Op.Switch:
             self.current = None
+        if self.loops:
+            _hint_loop(self.loops[-1], block.loop_hint)
 
     def _selector(self, number: int) -> Inst:
         if number not in self.selectors:
@@ -151,6 +161,7 @@ class _Wiring:
                 return
         construct = self.open[statement.first] = _Construct(self._here(), self._block_at(statement.last + 1))
         if isinstance(statement, Loop):
+            self.loops.append(construct)
             construct.header = _new_block()
             first = statement.continuing[0] if statement.continuing else None
             construct.entries.append(self.source[first.node] if isinstance(first, Code) else _new_block())
@@ -162,7 +173,10 @@ class _Wiring:
                 self._go(body)
                 self._enter(body)
             return
-        construct.header.merge = Inst(Op.SelectionMerge, None, [construct.merge, 0])
+        hint = self.source[statement.node].branch_hint if isinstance(statement, Branch) else 0
+        construct.header.merge = Inst(Op.SelectionMerge, None, [construct.merge, hint])
+        if isinstance(statement, Test) and self.loops and not self.loops[-1].has_code:
+            self.loops[-1].is_shared = True
         self.current = None
         if isinstance(statement, Choice):
             self._choose(statement, construct)
@@ -212,6 +226,17 @@ class _Wiring:
             header.branch_if(header.body[-1], entries[0], entries[1])
         else:
             header.branch_if(value, entries[1 - key], entries[key])
+
+
+def _hint_loop(loop: _Construct, hint: list[int] | None) -> None:
+    """A loop takes the hint of the block that it starts with. If several share it, only DontUnroll stays true."""
+    merge = loop.header.merge
+    if hint is not None and merge is not None:
+        if loop.is_shared:
+            merge.operands[2] = merge.literal(2) | hint[0] & LoopControl.DontUnroll
+        elif not loop.has_code:
+            merge.operands = [merge.operands[0], merge.operands[1], *hint]
+    loop.has_code = True
 
 
 def _fits_a_flag(statement: Set | Test) -> bool:

@@ -104,6 +104,10 @@ class Block(Inst):
         self.terminator = Inst(Op.Unreachable, None, [])
         # Its position in the function, as of the last `Function.number_blocks`.
         self.index = -1
+        # Hints wait here until the function is structured, and are then operands of `merge`: the SelectionControl
+        # of its branch, and the LoopControl, with its parameters, of the loop that it heads.
+        self.branch_hint = 0
+        self.loop_hint: list[int] | None = None
 
     def successors(self) -> list[Block]:
         """The distinct targets of the terminator, in operand order."""

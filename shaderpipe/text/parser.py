@@ -9,7 +9,7 @@ import re
 from shaderpipe.analysis.verifier import refuse_invalid
 from shaderpipe.errors import InputError
 from shaderpipe.ir.assembler import Assembler, new_inst
-from shaderpipe.ir.core import Inst, Operand
+from shaderpipe.ir.core import Block, Inst, Operand
 from shaderpipe.ir.grammar import OperandKinds, is_known, op_has_result, op_has_type, operand_kinds
 from shaderpipe.ir.grammar_tables import ENUMERANTS, GLSL_NAMES, INSTRUCTIONS
 from shaderpipe.ir.module import Module
@@ -38,6 +38,7 @@ class _Parser:
         self.line = 0
         self.assembler = Assembler()
         self.values: dict[str, Inst] = {}
+        self.block: Block | None = None
 
     def parse(self, text: str) -> Module:
         rows: list[tuple[int, Inst, list[str]]] = []
@@ -53,6 +54,8 @@ class _Parser:
                 started = True
             elif words[0] in ("version", "reflection"):
                 self._directive(words[0], line.strip().removeprefix(words[0]).strip())
+            elif words[0] == "hint":
+                self._hint(words[1:])
             else:
                 rows.append((number, *self._declare(words)))
         # Types first: the width of a case's value depends on the type of its selector.
@@ -75,6 +78,22 @@ class _Parser:
         except (ValueError, TypeError, AttributeError, RecursionError) as error:
             raise InputError(f"the reflection is damaged: {error}") from error
 
+    def _hint(self, words: list[str]) -> None:
+        if self.block is None or words[:1] not in (["branch"], ["loop"]):
+            raise InputError("a hint follows a label, and is 'hint branch CONTROL' or 'hint loop CONTROL'")
+        is_loop = words[0] == "loop"
+        merge = Inst(Op.LoopMerge if is_loop else Op.SelectionMerge, None, [])
+        kinds = operand_kinds(merge)
+        for _ in range(1 + is_loop):
+            kinds.next()
+        merge.operands = [self._operand(kinds, word) for word in words[1:]]
+        if not kinds.complete():
+            raise InputError("the hint has too few operands")
+        if is_loop:
+            self.block.loop_hint = [merge.literal(at) for at in range(len(merge.operands))]
+        else:
+            self.block.branch_hint = merge.literal(0)
+
     def _declare(self, words: list[str]) -> tuple[Inst, list[str]]:
         result, rest = (words[0], words[2:]) if words[1:2] == ["="] else ("", words)
         added = rest[:1] == ["added"]
@@ -83,6 +102,8 @@ class _Parser:
             raise InputError(f"unknown instruction {name!r}")
         inst = new_inst(_OPCODES[name])
         inst.added = added
+        if isinstance(inst, Block):
+            self.block = inst
         if op_has_result(inst.op) != result.startswith("%"):
             raise InputError(f"{name} {'needs a' if op_has_result(inst.op) else 'has no'} result")
         if result and self.values.setdefault(result, inst) is not inst:

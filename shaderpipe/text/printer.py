@@ -6,7 +6,7 @@ import json
 import re
 import struct
 
-from shaderpipe.ir.core import Inst
+from shaderpipe.ir.core import Block, Inst
 from shaderpipe.ir.grammar import has_result, op_name, operand_kinds, split_mask
 from shaderpipe.ir.grammar_tables import ENUMERANTS, GLSL_NAMES, MASK_KINDS
 from shaderpipe.ir.module import Module, constant_bits
@@ -79,7 +79,7 @@ class Printer:
             for inst in function.parameters:
                 lines += self._with_notes(inst, "  ")
             for block in function.blocks:
-                lines += self._with_notes(block, "")
+                lines += self._with_notes(block, "") + _hints(block)
                 for inst in (function.variables if block is function.blocks[0] else []) + block.instructions():
                     lines += self._with_notes(inst, "  ")
             lines.append("OpFunctionEnd")
@@ -110,6 +110,14 @@ class Printer:
             code = {16: "<e", 32: "<f", 64: "<d"}.get(inst.result_type.literal(0), "<f")
             words.append(f"; {struct.unpack_from(code, (constant_bits(inst) or 0).to_bytes(8, 'little'))[0]:.9g}")
         return " ".join(words)
+
+
+def _hints(block: Block) -> list[str]:
+    lines = [f"    hint branch {_literal('SelectionControl', block.branch_hint)}"] if block.branch_hint else []
+    if block.loop_hint:
+        control, *parameters = block.loop_hint
+        lines.append(" ".join(["    hint loop", _literal("LoopControl", control), *map(str, parameters)]))
+    return lines
 
 
 def _literal(kind: str, value: int) -> str:

@@ -6,7 +6,7 @@ from shaderpipe.ir.core import Block, Function, Inst
 from shaderpipe.ir.emitter import finish
 from shaderpipe.ir.spv import Op, StorageClass
 from shaderpipe_dxil.llvm import model as llvm
-from shaderpipe_dxil.lower import expressions, memory
+from shaderpipe_dxil.lower import expressions, hints, memory
 from shaderpipe_dxil.lower.context import Context
 from shaderpipe_dxil.lower.memory import Pointer
 from shaderpipe_dxil.program.metadata import source_name
@@ -25,7 +25,9 @@ def lower_function(context: Context, source: llvm.Function) -> Function:
         else:
             context.define(argument, parameter)
     context.function = context.functions[source] = function
-    _Body(context, context.survey.orders[source]).lower()
+    body = _Body(context, context.survey.orders[source])
+    body.lower()
+    hints.mark_loops(source, body.blocks)
     return function
 
 
@@ -140,6 +142,8 @@ class _Body:
     def _terminate(self, instruction: llvm.Instruction) -> None:
         context, block = self.context, self.context.block
         targets = [self.blocks[target] for target in instruction.targets]
+        if len(targets) > 1:
+            block.branch_hint = hints.branch_hint(instruction)
         if instruction.opcode == llvm.RET:
             finish(block, context.argument(instruction, 0) if instruction.operands else None)
         elif len(targets) == 1:
