@@ -1,6 +1,10 @@
 import pytest
 
 
+def pytest_addoption(parser):
+    parser.addoption("--update-fixtures", action="store_true", help="rewrite the outputs in tests/fixtures/passes")
+
+
 @pytest.fixture(autouse=True, scope="session")
 def _private_cache(tmp_path_factory):
     """No test may read or fill the user's build cache."""
