@@ -43,7 +43,7 @@ def shaderpipe_targets() -> list[Target]:
 @hookimpl
 def shaderpipe_schedulers() -> list[Scheduler]:
     return [
-        Scheduler("local", "processes on this machine", "shaderpipe.build.pool:create_local"),
+        Scheduler("local", "processes on this machine", "shaderpipe.build.local_pool:create_local"),
         Scheduler("dask", "the workers of a Dask scheduler", "shaderpipe.build.dask_pool:DaskPool"),
     ]
 

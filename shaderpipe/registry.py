@@ -10,22 +10,22 @@ from typing import Any, TypeVar
 
 import pluggy
 
-from shaderpipe import hooks
+from shaderpipe import extensions, hookspecs
 from shaderpipe.errors import InternalError, ShaderpipeError, UsageError, unknown_name
 from shaderpipe.extensions import Lazy, load
 
 Kind = TypeVar("Kind")
 
 _HOOKS: dict[type, str] = {
-    hooks.Reader: "shaderpipe_readers",
-    hooks.Pass: "shaderpipe_passes",
-    hooks.Structurizer: "shaderpipe_structurizers",
-    hooks.Target: "shaderpipe_targets",
-    hooks.Section: "shaderpipe_sections",
-    hooks.Command: "shaderpipe_commands",
-    hooks.Executor: "shaderpipe_executors",
-    hooks.Scheduler: "shaderpipe_schedulers",
-    hooks.Program: "shaderpipe_programs",
+    extensions.Reader: "shaderpipe_readers",
+    extensions.Pass: "shaderpipe_passes",
+    extensions.Structurizer: "shaderpipe_structurizers",
+    extensions.Target: "shaderpipe_targets",
+    extensions.Section: "shaderpipe_sections",
+    extensions.Command: "shaderpipe_commands",
+    extensions.Executor: "shaderpipe_executors",
+    extensions.Scheduler: "shaderpipe_schedulers",
+    extensions.Program: "shaderpipe_programs",
 }
 
 
@@ -53,7 +53,7 @@ class Registry:
         # The top-level module or package of each.
         self.packages: dict[str, str] = {}
         self._manager = _Manager("shaderpipe")
-        self._manager.add_hookspecs(hooks)
+        self._manager.add_hookspecs(hookspecs)
         self._supplied: dict[type, dict[str, Any]] = {}
         self._owners: dict[tuple[type, str], str] = {}
         for name, (module, distribution) in sorted(_entry_points().items()):
@@ -120,7 +120,7 @@ class Registry:
             pass  # leaving the handler frees what the traceback holds
         except (Exception, SystemExit) as error:
             # Only a command may end the process: a pass that did would end a build with its outputs missing.
-            if isinstance(error, SystemExit) and isinstance(item, hooks.Command):
+            if isinstance(error, SystemExit) and isinstance(item, extensions.Command):
                 raise
             raise _plugin_bug(self.owner(item), f"{type(item).__name__.lower()} {item.name!r}", error) from error
         raise ShaderpipeError("there is not enough memory", hint="Allow the process more, or split the shader.")

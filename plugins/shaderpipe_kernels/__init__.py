@@ -16,7 +16,8 @@ def __getattr__(name: str) -> Any:
         from shaderpipe_kernels.host import api
     except ModuleNotFoundError as error:
         from shaderpipe.errors import UsageError
+        from shaderpipe.extras import install_hint
 
-        hint = 'Install it with: pip install "shaderpipe[kernels]"'
+        hint = install_hint("kernels")
         raise UsageError(f"calling kernel functions needs {error.name}", hint=hint) from error
     return getattr(api, name)

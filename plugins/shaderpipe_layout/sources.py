@@ -7,6 +7,7 @@ import re
 from typing import TYPE_CHECKING
 
 from shaderpipe.errors import InputError, NotCheckedError, UsageError
+from shaderpipe.extras import install_hint
 from shaderpipe.job import Source
 from shaderpipe_layout.model import Layout
 from shaderpipe_layout.options import Settings
@@ -109,7 +110,7 @@ def read_host(host: object, settings: Settings) -> Layout:
             return read_c(path, name, settings.defines, settings.include_dirs, settings.target)
     except ImportError as error:
         message = f"reading this file needs the Python package that provides `{error.name}`"
-        raise NotCheckedError(message, file=path, hint="Install it with: pip install 'shaderpipe[layout]'") from error
+        raise NotCheckedError(message, file=path, hint=install_hint("layout")) from error
     except InputError as error:
         error.file = error.file or path
         raise

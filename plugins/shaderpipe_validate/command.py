@@ -11,6 +11,7 @@ from shaderpipe.commands.arguments import add_config_arguments, add_source_argum
 from shaderpipe.config import Config
 from shaderpipe.errors import CheckFailedError, InputError, NotCheckedError, UsageError
 from shaderpipe.extensions import EMITTED
+from shaderpipe.extras import install_hint
 from shaderpipe.files import read_bytes
 from shaderpipe.job import Job, Source
 from shaderpipe.options import Untyped
@@ -19,7 +20,6 @@ from shaderpipe_validate.options import ValidateOptions
 from shaderpipe_validate.report import Report
 
 _NO_NUMPY = "validation needs numpy, which is not installed"
-_INSTALL = "Install it with: pip install 'shaderpipe[validate]'"
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -77,7 +77,7 @@ def without_validation(config: Config) -> Config:
 
 def require_numpy() -> None:
     if importlib.util.find_spec("numpy") is None:
-        raise NotCheckedError(_NO_NUMPY, hint=_INSTALL)
+        raise NotCheckedError(_NO_NUMPY, hint=install_hint("validate"))
 
 
 def _validate(source: Source, config: Config, spirv: bytes, foreign: bool) -> Report:

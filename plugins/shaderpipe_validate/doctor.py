@@ -14,6 +14,7 @@ from shaderpipe.commands.arguments import add_config_arguments, config_from
 from shaderpipe.config import Config
 from shaderpipe.errors import ShaderpipeError
 from shaderpipe.extensions import Executor, Program
+from shaderpipe.extras import install_hint
 from shaderpipe_validate.executors.worker import shared_worker
 
 _REQUIREMENT = re.compile(r"""([\w.-]+).*extra\s*==\s*["']([\w-]+)["']""")
@@ -85,4 +86,4 @@ def _libraries() -> Iterator[Finding]:
         try:
             yield Finding(name, True, importlib.metadata.version(name))
         except importlib.metadata.PackageNotFoundError:
-            yield Finding(name, False, f"part of the {extra} extra", f'Run: pip install "shaderpipe[{extra}]"')
+            yield Finding(name, False, f"part of the {extra} extra", install_hint(extra))

@@ -21,6 +21,7 @@ from shaderpipe.build.task import Outcome, Task
 from shaderpipe.build.versions import PROGRAM, Versions
 from shaderpipe.config import Config
 from shaderpipe.errors import ShaderpipeError, UsageError, format_warning
+from shaderpipe.extras import install_hint
 
 _CONNECT_SECONDS = 10
 _POLL_SECONDS = 0.5
@@ -33,7 +34,7 @@ class DaskPool:
         try:
             import distributed
         except ImportError as error:
-            hint = "Install it with: pip install 'shaderpipe[dask]'"
+            hint = install_hint("dask")
             raise UsageError("--scheduler needs Dask distributed, which is not installed", hint=hint) from error
         # While it tries to reconnect, the client logs tracebacks for a loss that the build reports itself.
         logging.getLogger("distributed.client").setLevel(logging.CRITICAL)

@@ -1,4 +1,4 @@
-"""What a scheduler gives to `build`, and the pool that needs no worker."""
+"""What a scheduler gives to `build`, and the batching that pools share."""
 
 from __future__ import annotations
 
@@ -58,31 +58,6 @@ class SuppliedPool:
 
     def close(self) -> None:
         self._call(self._pool.close)
-
-
-def create_local(address: str, jobs: int, configs: Sequence[Config]) -> Pool:
-    if jobs == 1:
-        return InlinePool()
-    from shaderpipe.build.process_pool import ProcessPool
-
-    return ProcessPool(jobs)
-
-
-class InlinePool:
-    capacity = 1
-
-    def __init__(self) -> None:
-        self._waiting: Batch = []
-
-    def submit(self, ticket: int, task: Task) -> None:
-        self._waiting.append((ticket, task))
-
-    def wait(self) -> Sequence[Finished]:
-        ticket, task = self._waiting.pop()
-        return [(ticket, task.run())]
-
-    def close(self) -> None:
-        self._waiting.clear()
 
 
 class Batcher(Generic[Worker]):

@@ -10,6 +10,7 @@ import sys
 import psutil
 import pytest
 
+from shaderpipe.extras import install_hint
 from support.tools import FIXTURES
 from support.toy_project import wait_until
 
@@ -159,4 +160,4 @@ def test_without_the_extra(project):
     project.toy("src/a.toy")
     project.write("site/distributed.py", "raise ImportError")
     project.env["PYTHONPATH"] = os.pathsep.join([str(project.root / "site"), os.environ.get("PYTHONPATH", "")])
-    assert "pip install 'shaderpipe[dask]'" in project.build("--scheduler", "dask", status=2).stderr
+    assert install_hint("dask") in project.build("--scheduler", "dask", status=2).stderr

@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 
 from shaderpipe.cli import main
+from shaderpipe.extras import install_hint
 from shaderpipe_layout import assert_layout
 from shaderpipe_layout.generate import declare
 from shaderpipe_layout.model import Member, Scalar, Struct
@@ -77,7 +78,7 @@ def test_a_missing_library_names_the_extra(cli, monkeypatch):
     monkeypatch.delitem(sys.modules, "shaderpipe_layout.hosts.c", raising=False)
     monkeypatch.setitem(sys.modules, "clang", None)
     status, _, error = cli("layout", "check", SHADER, "right.h:Params")
-    assert status == 4 and "shaderpipe[layout]" in error
+    assert status == 4 and install_hint("layout") in error
 
 
 def test_a_uniform_violation_fails_the_check(cli, write):

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from shaderpipe.extras import install_hint
 from shaderpipe.reflection import Reflection
 from shaderpipe_kernels.host.errors import NoGpuError
 
@@ -38,7 +39,7 @@ def _open(wanted: str) -> Gpu | str:
         import wgpu
         from wgpu.backends.wgpu_native.extras import set_instance_extras
     except ImportError:
-        return 'wgpu is not installed (pip install "shaderpipe[kernels]")'
+        return f"wgpu is not installed ({install_hint('kernels')})"
     # OpenGL runs too little to be worth its start. If the program already uses wgpu, its choice stands.
     with contextlib.suppress(RuntimeError):
         set_instance_extras(backends=["Primary"])

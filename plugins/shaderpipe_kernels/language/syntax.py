@@ -8,6 +8,7 @@ import re
 from typing import TYPE_CHECKING, NamedTuple
 
 from shaderpipe.errors import InputError, UsageError
+from shaderpipe.extras import install_hint
 from shaderpipe_kernels.language.tree import Position
 
 if TYPE_CHECKING:
@@ -59,7 +60,7 @@ def _language() -> Language:
         import tree_sitter
         import tree_sitter_typescript
     except ImportError as error:
-        hint = 'Install it with: pip install "shaderpipe[kernels]"'
+        hint = install_hint("kernels")
         raise UsageError(f"reading kernel source needs {error.name}", hint=hint) from error
     return tree_sitter.Language(tree_sitter_typescript.language_typescript())
 

@@ -11,15 +11,14 @@ from collections.abc import Callable
 from typing import Any
 
 from shaderpipe.device import CrashedError, RefusedError, UnavailableError
+from shaderpipe.extras import install_hint
 
 INSTALL_DRIVER = "Install your GPU's Vulkan driver, or lavapipe (Debian: apt install mesa-vulkan-drivers)."
 
 try:
     import vulkan
 except ImportError as error:
-    raise UnavailableError(
-        "the vulkan package is not installed", hint='Run: pip install "shaderpipe[validate]"'
-    ) from error
+    raise UnavailableError("the vulkan package is not installed", hint=install_hint("validate")) from error
 except OSError as error:
     raise UnavailableError("the Vulkan loader is not installed", hint=INSTALL_DRIVER) from error
 

@@ -21,6 +21,7 @@ from shaderpipe.device import (
     is_writable,
     texel_size,
 )
+from shaderpipe.extras import install_hint
 from shaderpipe_validate.executors.interface import Shader, checked_shaders, elements, level_size
 from shaderpipe_validate.executors.wgpu.convert import (
     check_expressible,
@@ -35,9 +36,7 @@ try:
     from wgpu.backends.wgpu_native import _ffi as native
     from wgpu.backends.wgpu_native.extras import set_instance_extras
 except ImportError as error:
-    raise UnavailableError(
-        "the wgpu package is not installed", hint='Run: pip install "shaderpipe[validate]"'
-    ) from error
+    raise UnavailableError("the wgpu package is not installed", hint=install_hint("validate")) from error
 
 _KINDS: dict[str, Literal["discrete", "integrated", "virtual", "cpu", "other"]] = {
     "DiscreteGPU": "discrete",
