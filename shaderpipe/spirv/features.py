@@ -62,7 +62,34 @@ FEATURES: Final = {
     "RayTracingKHR": "rayTracingPipeline",
     "RayQueryKHR": "rayQuery",
     "RayTraversalPrimitiveCullingKHR": "rayTraversalPrimitiveCulling",
+    "RayTracingOpacityMicromapEXT": "VK_EXT_opacity_micromap",
     "SPV_KHR_maximal_reconvergence": "shaderMaximalReconvergence",
+    "SPV_NV_compute_shader_derivatives": "VK_NV_compute_shader_derivatives",
+}
+# What a feature cannot be enabled or used without.
+_IMPLIED: Final[dict[str, tuple[str, ...]]] = {
+    "rayQuery": ("accelerationStructure", "bufferDeviceAddress"),
+    "rayTracingPipeline": ("accelerationStructure", "bufferDeviceAddress"),
+    "geometryStreams": ("transformFeedback",),
+    "VK_EXT_shader_viewport_index_layer": ("shaderOutputLayer", "shaderOutputViewportIndex"),
+    "variablePointers": ("variablePointersStorageBuffer",),
+    "robustBufferAccess2": ("robustBufferAccess",),
+}
+# What a capability needs besides, by stage.
+_IN_STAGE: Final[dict[tuple[str, str], tuple[str, ...]]] = {
+    # A stage's own capability is not declared where another implies it.
+    ("Shader", "geometry"): ("geometryShader",),
+    ("Shader", "hull"): ("tessellationShader",),
+    ("Shader", "domain"): ("tessellationShader",),
+    ("Shader", "amplification"): ("taskShader",),
+    ("MultiView", "geometry"): ("multiviewGeometryShader",),
+    ("MultiView", "hull"): ("multiviewTessellationShader",),
+    ("MultiView", "domain"): ("multiviewTessellationShader",),
+    ("MultiView", "mesh"): ("multiviewMeshShader",),
+    ("FragmentShadingRateKHR", "pixel"): ("pipelineFragmentShadingRate",),
+    ("FragmentShadingRateKHR", "vertex"): ("primitiveFragmentShadingRate",),
+    ("FragmentShadingRateKHR", "geometry"): ("primitiveFragmentShadingRate",),
+    ("FragmentShadingRateKHR", "mesh"): ("primitiveFragmentShadingRate", "primitiveFragmentShadingRateMeshShader"),
 }
 _STORES: Final = {
     "pixel": "fragmentStoresAndAtomics",
@@ -80,6 +107,10 @@ def vulkan_features(reflection: Reflection, declared: tuple[str, ...]) -> tuple[
     features.update(reflection.features)
     if reflection.stage in _STORES and any(resource.writable for resource in reflection.resources):
         features.add(_STORES[reflection.stage])
-    if reflection.stage == "amplification":
-        features.add("taskShader")
+    if reflection.wave_sizes:
+        features.add("subgroupSizeControl")
+    for name in declared:
+        features.update(_IN_STAGE.get((name, reflection.stage), ()))
+    for name in list(features):
+        features.update(_IMPLIED.get(name, ()))
     return tuple(sorted(features))

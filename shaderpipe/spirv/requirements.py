@@ -34,6 +34,7 @@ class Requirements:
         self.extensions = list(extensions)
         self._implied: set[int] = set()
         self._choices: list[tuple[int, ...]] = []
+        self._extension_choices: list[tuple[str, ...]] = []
         for capability in [Capability.Shader, *capabilities]:
             self.add_capability(capability)
 
@@ -47,13 +48,16 @@ class Requirements:
             self._implied.add(value)
             requirement = _enumerant("Capability", value)
             if requirement is not None:
-                pending.extend(requirement[0])
+                if value == Capability.RayTraversalPrimitiveCullingKHR:
+                    # It extends either ray queries or ray pipelines, though the grammar says that it implies both.
+                    self._choices.append(requirement[0])
+                else:
+                    pending.extend(requirement[0])
                 self._add_extension(requirement)
 
     def _add_extension(self, requirement: Requirement) -> None:
-        names = requirement[1]
-        if names and requirement[2] > self.version and not any(name in self.extensions for name in names):
-            self.extensions.append(min(names, key=_vendor_rank))
+        if requirement[1] and requirement[2] > self.version:
+            self._extension_choices.append(requirement[1])
 
     def _need(self, requirement: Requirement | None) -> None:
         if requirement is None:
@@ -125,6 +129,9 @@ class Requirements:
                 if not usable:
                     raise InputError("the module needs the capability Kernel, which is OpenCL's and not Vulkan's")
                 self.add_capability(min(usable, key=_capability_rank))
+        for names in sorted(self._extension_choices, key=len):
+            if not any(name in self.extensions for name in names):
+                self.extensions.append(min(names, key=_vendor_rank))
         self.capabilities.sort()
         self.extensions.sort()
 

@@ -46,6 +46,7 @@ def _validators():
 
 def assert_valid(spirv, environment="vulkan1.3", newest_only=False):
     """Pass every spirv-val, since each release has missed faults. Old ones do not know recent extensions."""
+    newest_only = newest_only or b"SPV_KHR_compute_shader_derivatives" in spirv
     for validator in _validators()[-1:] if newest_only else _validators():
         command = [validator, "--target-env", environment, "--scalar-block-layout", "-"]
         result = subprocess.run(command, input=spirv, capture_output=True)

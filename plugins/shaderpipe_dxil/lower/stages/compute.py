@@ -44,11 +44,6 @@ def declare_group(context: Context, size: llvm.Node) -> None:
         if x * y * z % 4:
             raise malformed(f"derivatives in a thread group of {x} x {y} x {z}, which has no whole quads")
         context.modes[ExecutionMode.DerivativeGroupLinearKHR] = []
-    else:
-        return
-    if context.shader.stage == "compute":
-        # The same as the KHR extension in this stage, and known to older drivers and tools too.
-        context.module.require_extension("SPV_NV_compute_shader_derivatives")
 
 
 def _thread_id(context: Context, call: llvm.Instruction) -> Inst:

@@ -51,6 +51,8 @@ class Geometry(Stage):
             raise unsupported(
                 "a geometry shader that takes patches", "Vulkan has none: take points, lines or triangles."
             )
+        if not primitive:
+            raise unsupported("a geometry shader that takes no primitive", "Give it a point, line or triangle input.")
         if primitive not in _INPUTS or topology not in _OUTPUTS:
             raise malformed(f"a geometry shader from primitive {primitive} to topology {topology}")
         mode, vertices = _INPUTS[primitive]

@@ -18,7 +18,7 @@ from shaderpipe_dxil.lower.signature import Signature
 from shaderpipe_dxil.lower.stages.base import Stage, declared
 from shaderpipe_dxil.lower.stages.compute import declare_group
 from shaderpipe_dxil.lower.stages.geometry import rows_used
-from shaderpipe_dxil.program.refusals import malformed
+from shaderpipe_dxil.program.refusals import malformed, unsupported
 
 SPIRV_1_4: Final = 0x10400
 _MESH_TAG: Final = 9
@@ -63,6 +63,8 @@ class Mesh(Stage):
         context, shader = self.context, self.context.shader
         state = _start(context, _MESH_TAG)
         vertices, primitives, topology = max(1, state.integer(1)), max(1, state.integer(2)), state.integer(3)
+        if not topology:
+            raise unsupported("a mesh shader with no topology", 'Give it [outputtopology("triangle")].')
         if topology not in _TOPOLOGIES or max(vertices, primitives) > _MAX_OUTPUTS:
             raise malformed(f"a mesh of {vertices} vertices and {primitives} primitives of topology {topology}")
         mode, builtin, corners = _TOPOLOGIES[topology]
@@ -106,6 +108,7 @@ def _emit_indices(context: Context, call: llvm.Instruction) -> None:
 
 
 def _get_payload(context: Context, call: llvm.Instruction) -> None:
+    context.features.append("taskShader")
     context.pointers[call] = Pointer(_payload(context, call))
 
 

@@ -18,7 +18,7 @@ _KINDS: dict[int, Literal["discrete", "integrated", "virtual", "cpu", "other"]] 
     4: "cpu",
 }
 # Each extension that is enabled where present, with its structure of features.
-_EXTENSIONS = {
+EXTENSIONS = {
     "VK_EXT_robustness2": "Robustness2FeaturesEXT",
     "VK_EXT_fragment_shader_interlock": "FragmentShaderInterlockFeaturesEXT",
     "VK_EXT_mesh_shader": "MeshShaderFeaturesEXT",
@@ -82,6 +82,10 @@ class Context:
             self.scope.close()
             raise UnavailableError(f"Vulkan cannot start: {error.message}", hint=INSTALL_DRIVER) from error
 
+    def wants(self, name: str) -> bool:
+        """Whether to enable a feature or an extension that the adapter has."""
+        return not any(part in name for part in _UNWANTED)
+
     def _open_instance(self) -> None:
         find = vk.vkGetInstanceProcAddr
         loader = Commands(lambda name: find(NULL, name))
@@ -138,8 +142,8 @@ class Context:
         self.can_draw = bool(families[self.family].queueFlags & vk.VK_QUEUE_GRAPHICS_BIT)
         self.timestamp_bits = int(families[self.family].timestampValidBits)
         offered = listed(self.call.EnumerateDeviceExtensionProperties, "VkExtensionProperties", self.physical, NULL)
-        known = _EXTENSIONS | ({} if self.has_1_3 else _BEFORE_1_3) | dict.fromkeys(_UNDECLARED, "")
-        extensions = sorted({text(item.extensionName) for item in offered} & known.keys())
+        known = EXTENSIONS | ({} if self.has_1_3 else _BEFORE_1_3) | dict.fromkeys(_UNDECLARED, "")
+        extensions = sorted(filter(self.wants, {text(item.extensionName) for item in offered} & known.keys()))
         self.features = set(extensions) | self._shader_properties()
         queue = self.scope.new(
             "DeviceQueueCreateInfo", queueFamilyIndex=self.family, queueCount=1, pQueuePriorities=[1]
@@ -179,7 +183,7 @@ class Context:
         self.call.GetPhysicalDeviceFeatures2(self.physical, head)
         for structure in [head.features, *declared]:
             for name in set(dir(structure)) - {"sType", "pNext"}:
-                if any(part in name for part in _UNWANTED):
+                if not self.wants(name):
                     setattr(structure, name, 0)
                 elif getattr(structure, name):
                     self.features.add(name)
