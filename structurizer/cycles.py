@@ -9,7 +9,12 @@ sets the selector and goes to that header. No node is copied.
 
 from __future__ import annotations
 
-from structurizer.graph import Graph, TooDeepError, reverse_postorder
+from typing import Final
+
+from structurizer.graph import Dominators, Graph, TooDeepError, reverse_postorder
+
+# Each level of loops costs a walk over all that it holds, so a nest this deep is first measured in one walk.
+_UNUSUAL_DEPTH: Final = 8
 
 
 class Cycles:
@@ -35,11 +40,16 @@ class Cycles:
             for target in self.edges[node]:
                 self._predecessors[target].append(node)
         pending = [(reachable, -1, 0)]
+        measured = False
         while pending:
             nodes, around, depth = pending.pop()
             for members in self._components(nodes):
                 if depth >= graph.max_loop_depth:
                     raise TooDeepError
+                if depth == _UNUSUAL_DEPTH and not measured:
+                    measured = True
+                    if _natural_depth(self.edges, self.entry) > graph.max_loop_depth:
+                        raise TooDeepError
                 header = self._make_loop(members, around)
                 pending.append(([node for node in members if node != header], header, depth + 1))
 
@@ -120,3 +130,23 @@ class Cycles:
                 self.edges[source][self.edges[source].index(entry)] = setter
                 self._predecessors[setter].append(source)
         return header
+
+
+def _natural_depth(edges: list[list[int]], entry: int) -> int:
+    """How deep the loops with one entry nest. From the innermost out, each is collapsed into its header."""
+    dominators = Dominators(edges, entry)
+    collapsed = list(range(len(edges)))
+    depth = [0] * len(edges)
+    for header in reversed(dominators.order):
+        pending = [source for source in dominators.predecessors[header] if dominators.dominates(header, source)]
+        depth[header] = 1 if pending else 0
+        while pending:
+            node = pending.pop()
+            while collapsed[node] != node:
+                collapsed[node] = collapsed[collapsed[node]]
+                node = collapsed[node]
+            if node != header:
+                collapsed[node] = header
+                depth[header] = max(depth[header], depth[node] + 1)
+                pending += dominators.predecessors[node]
+    return max(depth)

@@ -34,6 +34,11 @@ class TooDeepError(Exception):
 
 def reverse_postorder(successors: list[list[int]], entry: int) -> list[int]:
     """The reachable nodes. Where edges leave a choice, a node's first successor comes first."""
+    return _search(successors, entry, [], [])
+
+
+def _search(successors: list[list[int]], entry: int, preorder: list[int], parents: list[int]) -> list[int]:
+    """The reverse postorder. Each node but the entry is added to `preorder`, and the one it was reached from too."""
     # For a node on the stack, how many of its successors are still to be tried.
     remaining = [-1] * len(successors)
     remaining[entry] = len(successors[entry])
@@ -49,18 +54,21 @@ def reverse_postorder(successors: list[list[int]], entry: int) -> list[int]:
         if remaining[target] < 0:
             remaining[target] = len(successors[target])
             stack.append(target)
+            preorder.append(target)
+            parents.append(node)
     order.reverse()
     return order
 
 
 class Dominators:
-    """By Cooper, Harvey and Kennedy, "A Simple, Fast Dominance Algorithm". Unreachable nodes have rank -1."""
+    """By Lengauer and Tarjan, so that no shape of graph takes long. Unreachable nodes have rank -1."""
 
     def __init__(self, successors: list[list[int]], entry: int) -> None:
         count = len(successors)
-        self.order = reverse_postorder(successors, entry)
+        preorder, parents = [entry], [entry]
+        self.order = _search(successors, entry, preorder, parents)
         self.rank = [-1] * count
-        # Reachable ones only, latest first: along a chain of early exits, the walks then add up to one.
+        # Reachable ones only, latest first.
         self.predecessors: list[list[int]] = [[] for _ in range(count)]
         for rank in range(len(self.order) - 1, -1, -1):
             node = self.order[rank]
@@ -70,8 +78,7 @@ class Dominators:
         # The entry's is itself.
         self.idom = [-1] * count
         self.idom[entry] = entry
-        while self._improve():
-            pass
+        self._find_idoms(preorder, parents)
         # How many nodes each dominates, and where those start in a preorder of the tree.
         self.weight = [1] * count
         for rank in range(len(self.order) - 1, 0, -1):
@@ -85,25 +92,37 @@ class Dominators:
             self.start[node] = self.start[parent] + free[parent]
             free[parent] += self.weight[node]
 
-    def _improve(self) -> bool:
-        idom, rank = self.idom, self.rank
-        changed = False
-        for node in self.order[1:]:
-            common = -1
-            for other in self.predecessors[node]:
-                if idom[other] < 0:
-                    continue
-                if common < 0:
-                    common = other
-                while other != common:
-                    if rank[other] > rank[common]:
-                        other = idom[other]
-                    else:
-                        common = idom[common]
-            if idom[node] != common:
-                idom[node] = common
-                changed = True
-        return changed
+    def _find_idoms(self, preorder: list[int], parents: list[int]) -> None:
+        """Nodes go by their place in `preorder` here. Those after the current one form a forest, by `ancestor`."""
+        count = len(preorder)
+        number = [0] * len(self.rank)
+        for at in range(count):
+            number[preorder[at]] = at
+        ancestor = [number[parent] for parent in parents]
+        semi = list(range(count))
+        best = semi.copy()
+        idom = ancestor.copy()
+        # By their semidominator, the nodes whose dominator is still open.
+        waiting: dict[int, list[int]] = {}
+        for at in range(count - 1, -1, -1):
+            if at in waiting:
+                for node in waiting[at]:
+                    lowest = _lowest_above(node, at, ancestor, best, semi)
+                    idom[node] = lowest if semi[lowest] < at else at
+            found = ancestor[at]
+            for source in self.predecessors[preorder[at]]:
+                other = number[source]
+                if other > at:
+                    other = semi[_lowest_above(other, at, ancestor, best, semi)]
+                if other < found:
+                    found = other
+            semi[at] = found
+            if found != ancestor[at]:
+                waiting.setdefault(found, []).append(at)
+        for at in range(1, count):
+            if idom[at] != semi[at]:
+                idom[at] = idom[idom[at]]
+            self.idom[preorder[at]] = preorder[idom[at]]
 
     def dominates(self, above: int, below: int) -> bool:
         start = self.start[above]
@@ -120,3 +139,19 @@ class Dominators:
                 found[node] = True
                 node = self.idom[node]
         return found
+
+
+def _lowest_above(node: int, root: int, ancestor: list[int], best: list[int], semi: list[int]) -> int:
+    """Of `node` and its ancestors after `root`, the one with the earliest semidominator. The path is compressed."""
+    path: list[int] = []
+    above = node
+    while ancestor[above] > root:
+        path.append(above)
+        above = ancestor[above]
+    while path:
+        below = path.pop()
+        if semi[best[above]] < semi[best[below]]:
+            best[below] = best[above]
+        ancestor[below] = ancestor[above]
+        above = below
+    return best[node]

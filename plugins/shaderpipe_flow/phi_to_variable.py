@@ -132,5 +132,10 @@ class _Forwarding:
             del self.incoming[phi][block]
             self.incoming[phi].update(new_values)
         del self.sources[target.index][block]
-        self.sources[target.index].update(sources)
+        # The smaller goes into the larger, or a long chain of empty joins would take quadratic time.
+        others = self.sources[target.index]
+        if len(others) > len(sources):
+            sources, others = others, sources
+        sources.update(others)
+        self.sources[target.index] = sources
         return True

@@ -7,6 +7,8 @@ import sys
 
 import pytest
 
+from support import bitcode
+
 SPIRV = struct.pack("<5I", 0x07230203, 0x10300, 0, 100, 0)
 LLVM = b'target triple = "dxil-ms-dx"\ndefine void @main() {\n%s}\n'
 CASES = {
@@ -33,6 +35,33 @@ def compile_within(data, memory):
 @pytest.mark.parametrize("cause", CASES)
 def test_input_past_a_limit(cause):
     status, message = compile_within(CASES[cause](), 1 << 30)
+    assert status == 1 and cause in message and "past the limit" in message
+
+
+def table(length):
+    return b"@a = constant [%d x i8] [%s]\n" % (length, b",".join([b"i8 1"] * length))
+
+
+def constant_record(length):
+    """Only its length is there: the refusal must come before the values are read."""
+    return bitcode.encode([8, [[11, [bitcode.fixed(3, 3) + bitcode.variable(22, 6) + bitcode.variable(length, 6)]]]])
+
+
+TRIPLE = b'target triple = "dxil-ms-dx"\n'
+OVERSIZED = {
+    "table": ("size of a constant", lambda: TRIPLE + table(1_500_000)),
+    "tables": ("number of instructions, constants", lambda: TRIPLE + table(900_000) * 9),
+    "string": ("size of a constant", lambda: TRIPLE + b'@a = constant [7000000 x i8] c"%s"' % (b"a" * 7_000_000)),
+    "struct": ("size of a type", lambda: TRIPLE + b"%t = type {" + b"i8," * 2_000_000 + b"i8}"),
+    "record": ("length of a bitcode record", lambda: constant_record(1_000_001)),
+}
+
+
+@pytest.mark.parametrize("case", OVERSIZED)
+def test_an_oversized_constant_is_refused_before_it_is_read(case):
+    cause, make = OVERSIZED[case]
+    data = make()
+    status, message = compile_within(data, (80 << 20) + 4 * len(data))
     assert status == 1 and cause in message and "past the limit" in message
 
 

@@ -88,7 +88,7 @@ def body(*records):
         ("metadata 4 is not defined", [[15, [(3, [5])]]]),
         ("is missing", [TYPES, (8, [2, 0, 0])]),
         ("number of blocks", body((1, [2**40]))),
-        ("number of instructions, constants", [TYPES, [11, [ARRAY_OF_ZEROS, fixed(4, 3) + variable(2_000_000, 6)]]]),
+        ("number of instructions, constants", [TYPES, [11, [ARRAY_OF_ZEROS, (fixed(4, 3) + variable(10**6, 6)) * 2]]]),
         ("has no terminator", body((1, [2]), (10, []))),
         ("has no block 1", body((1, [1]), (11, [1]))),
         ("used before its definition", body((1, [1]), (2, [1, 0, 0]), (10, []))),

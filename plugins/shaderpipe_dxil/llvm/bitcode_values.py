@@ -122,6 +122,7 @@ class Tables:
     def read_types(self) -> None:
         stream = self.stream
         name = ""
+        stream.longest = limits.WEIGHT
         while (code := stream.record()) != END:
             if code == _TYPE_NAME:
                 name = text(stream.operands)
@@ -133,6 +134,7 @@ class Tables:
                 name = ""
             elif code != _TYPE_COUNT:
                 self.types.append(self._unnamed_type(code, stream.operands))
+        stream.longest = limits.RECORD_OPERANDS
 
     def _unnamed_type(self, code: int, record: list[int]) -> Type:
         context = self.context
@@ -158,6 +160,7 @@ class Tables:
         stream = self.stream
         values = self.values
         type = model.I32
+        stream.longest = limits.WEIGHT
         while (code := stream.record()) != END:
             record = stream.operands
             if code == _SET_TYPE:
@@ -176,6 +179,7 @@ class Tables:
                 self.context.spend(1 + len(record))
                 self._pending[len(values)] = (code, type, record)
                 values.append(_PENDING)
+        stream.longest = limits.RECORD_OPERANDS
         for number in self._pending:
             self._constant(number, 0)
         self._pending.clear()

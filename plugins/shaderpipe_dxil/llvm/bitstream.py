@@ -58,6 +58,7 @@ class Bitstream:
     def __init__(self, data: bytes) -> None:
         self.operands: list[int] = []  # of the last record; a new list each time
         self.block: i64 = 0  # the kind of the last BLOCK
+        self.longest: i64 = limits.RECORD_OPERANDS  # a reader lowers it where records must be shorter
         self._data = data
         self._size: i64 = len(data) & ~3
         self._offset: i64 = len(MAGIC)
@@ -130,8 +131,8 @@ class Bitstream:
 
     def _length(self) -> i64:
         length = self._small(6)
-        if length > limits.RECORD_OPERANDS:
-            raise past_limit("the length of a bitcode record", limits.RECORD_OPERANDS)
+        if length > self.longest:
+            raise past_limit("the length of a bitcode record", self.longest)
         return length
 
     def _align(self) -> None:

@@ -32,6 +32,23 @@ def read_text(text: str) -> Module:
         raise parser.tokens.placed(error, 0) from None
 
 
+def _least_cost(line: str) -> int:
+    """Of a global or a type, by its commas or its string: cutting a long line into tokens takes seconds."""
+    quote = line.rfind('"')
+    opening = line.rfind('"', 0, max(quote, 0))
+    if opening > 0 and line[opening - 1] == "c" and line.find(";", 0, opening) < 0:
+        parts = quote - opening - 1 - 2 * line.count("\\", opening, quote)
+        cost = parts // 8
+    else:
+        comment = line.find(";")
+        # The last few commas may stand before an alignment, a section and the like.
+        parts = line.count(",", quote + 1, len(line) if comment < 0 else comment) - 4
+        cost = parts // 4
+    if parts > limits.WEIGHT:
+        raise past_limit("the size of a constant" if line.startswith("@") else "the size of a type", limits.WEIGHT)
+    return max(cost, 0)
+
+
 class _ModuleParser:
     def __init__(self, parser: ValueParser) -> None:
         self._parser = parser
@@ -73,7 +90,7 @@ class _ModuleParser:
     def _sort_lines(self) -> None:
         tokens = self._tokens
         in_body = False
-        # No more than the bodies will cost, so that most oversized text is refused before it is parsed.
+        # No more than the bodies and the globals will cost, so that most oversized text is refused before it is parsed.
         blocks = cost = 0
         for row in range(tokens.lines.count):
             line = tokens.lines.get(row).lstrip(" \t")
@@ -88,7 +105,17 @@ class _ModuleParser:
                     raise past_limit("the number of blocks in a function", limits.BLOCKS)
             elif line.startswith("!"):
                 self._declare_node(row, line.partition("=")[0].rstrip(), " = !DI" in line[:16])
+            elif line.startswith("@"):
+                tokens.row = row
+                self._head_rows.append(row)
+                self._parser.context.spend(1)
+                cost += _least_cost(line)
+                if cost > limits.OBJECTS:
+                    self._parser.context.spend(cost)
             elif line and not line.startswith((";", "$")):
+                if line.startswith("%"):
+                    tokens.row = row
+                    _least_cost(line)
                 tokens.seek(row)
                 in_body = tokens.token == "define"
                 self._sort_line(row)
@@ -115,7 +142,7 @@ class _ModuleParser:
             if self._parser.type_rows.setdefault(name_of(token), row) != row:
                 raise tokens.error(f"the type {token[:200]} is defined twice", 0)
             self._type_tokens.append(token)
-        elif token in ("define", "declare") or token.startswith("@"):
+        elif token in ("define", "declare"):
             self._head_rows.append(row)
         elif tokens.accept("attributes"):
             group = self._attribute_groups.setdefault(tokens.take(), {})

@@ -266,6 +266,8 @@ class ValueParser:
 
     def _aggregate(self, type: Type, depth: int) -> Value:
         tokens = self.tokens
+        if type.count > limits.WEIGHT:
+            raise past_limit("the size of a constant", limits.WEIGHT)
         opener = tokens.take()
         packed = opener == "<" and type.kind == model.STRUCT
         if packed:
