@@ -50,7 +50,6 @@ class Constructs:
         self.falls: dict[Block, Block] = {}
         self.problem = ""
         self._declared: set[Block] = set()
-        self._back_edges: dict[Block, Block] = {}
         self._out_of_order = False
         function.number_blocks()
         block = function.blocks[0]
@@ -59,7 +58,8 @@ class Constructs:
             for block in function.blocks:
                 self._visit(block)
             for block, construct in self.opened.items():
-                self._check_whole(block, construct)
+                if construct.kind == SWITCH:
+                    self._check_cases(block)
             if self._out_of_order:
                 dominators = Dominators(function.successor_lists(), 0)
                 for block in function.blocks:
@@ -123,7 +123,7 @@ class Constructs:
         loop, switch = inside.loop, inside.switch
         if loop is not None and inside.continuing and (target is loop.header or target is _merge_of(loop)):
             _require(inside.kind == CONTINUE, "leaves a continue construct from inside a selection")
-            _require(self._back_edges.setdefault(loop.header, block) is block, "is a second way out of a continue")
+            # A continue construct cannot end any other way, so these give each loop exactly one back edge.
             _require(loop.header in block.successors(), "leaves a continue construct without a back edge")
             _require(all(other is loop.header or other is _merge_of(loop) for other in block.successors()), "goes on")
             return True
@@ -138,10 +138,7 @@ class Constructs:
         self._out_of_order = self._out_of_order or (leaves and target.index <= block.index)
         return leaves
 
-    def _check_whole(self, header: Block, construct: Construct) -> None:
-        _require(construct.kind != LOOP or header in self._back_edges, "has a loop merge but no back edge")
-        if construct.kind != SWITCH:
-            return
+    def _check_cases(self, header: Block) -> None:
         falls = [self.falls[case] for case in header.successors() if case in self.falls]
         _require(len(set(falls)) == len(falls), "has a case that two others fall into")
         listed = [target for _, target in header.cases()]

@@ -60,3 +60,16 @@ def test_an_instruction_that_only_opencl_has_is_refused():
     source = Walker([[1], []]).source().replace(b"BitwiseXor", b"Ordered")
     with pytest.raises(shaderpipe.InputError, match="Kernel"):
         shaderpipe.compile(source)
+
+
+@pytest.mark.slow
+@pytest.mark.recent
+@pytest.mark.parametrize("passes", [None, UNABSORBED], ids=["absorbed", "unabsorbed"])
+@pytest.mark.parametrize("algorithm", ["ladder", "intervals", "dispatch"])
+@pytest.mark.parametrize("seed", range(100))
+def test_many_graphs(seed, algorithm, passes):
+    graph = random_graph(seed, 8 + 8 * (seed % 10), backward=0.1 * (seed // 25))
+    walker = Walker(graph)
+    spirv = shaderpipe.compile(walker.source(), settings={"structurize.algorithm": algorithm}, passes=passes).data
+    assert_valid(spirv)
+    walker.check(spirv, random_paths(graph, seed, 32))

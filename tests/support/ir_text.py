@@ -1,10 +1,14 @@
 """Small functions, written in one line."""
 
 from shaderpipe.ir import Inst, Module, Op
-from shaderpipe.ir.spv import ExecutionModel
+from shaderpipe.ir.spv import ExecutionMode, ExecutionModel
 
 
 def function_of(flow):
+    return module_of(flow).functions[0]
+
+
+def module_of(flow):
     """Blocks part at `|`. Each is `name: [select MERGE; | loop MERGE CONTINUE;] END`.
 
     END is a block's name, `if THEN ELSE`, `switch DEFAULT CASE...`, `return` or `unreachable`.
@@ -12,6 +16,7 @@ def function_of(flow):
     module = Module()
     function = module.add_function("main")
     module.add_entry_point(ExecutionModel.GLCompute, function, "main")
+    function.add_mode(ExecutionMode.LocalSize, 1, 1, 1)
     rows = [row.strip().split(": ") for row in flow.split("|")]
     blocks = {name: function.add_block(name) for name, _ in rows}
     for name, steps in rows:
@@ -28,4 +33,4 @@ def function_of(flow):
                 block.terminator = Inst(Op.Return, None, [])
             elif verb != "unreachable":
                 block.branch(blocks[verb])
-    return function
+    return module
