@@ -206,3 +206,11 @@ def test_operators_bind_as_in_javascript():
 
 def is_shift(node):
     return isinstance(node, ast.BinOp) and isinstance(node.op, ast.LShift | ast.RShift)
+
+
+@pytest.mark.parametrize(
+    "opening", ['"use typeshade" // why', "'use typeshade' /* why */ ;", '/* a */ "use typeshade"; // b']
+)
+def test_comments_may_stand_around_the_opening_string(opening):
+    (ruling,) = analysed(opening + "\nexport function k(a: array<f32>) { for (const x of a) {} }")[0].rulings
+    assert ruling.runs_on == "gpu"

@@ -218,3 +218,14 @@ def test_the_proof_can_be_swapped(tmp_path):
         (tmp_path / "c.toml").write_text(f'plugins = ["veto.py"]\n[kernels]\npasses = {passes}\n')
         result = run_shaderpipe("kernels", "k.shade.ts", "--json", "--config", "c.toml", cwd=tmp_path)
         assert [(row["runs_on"], row["rule"]) for row in json.loads(result.stdout)] == [("cpu", rule)]
+
+
+@pytest.mark.parametrize(
+    ("index", "stray"),
+    [("i * 300 + {}", "300"), ("(i * 300 + {}) * w", "300 * w"), ("i + {} * 64", "63"), ("i * 300 + {} * 301", "600")],
+)
+def test_one_collision_is_found_among_many_stores(index, stray):
+    stores = "; ".join(f"b[{index.format(k)}] = 1." for k in range(300))
+    loop = f"for (let i: u32 = 0; i < 64; i++) {{ {stores}; "
+    assert verdict(loop + "}") == "ok"
+    assert verdict(loop + f"b[{index.format(0)} + {stray}] = 2. }}") == "R3 1"

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import itertools
 import math
 from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
@@ -89,26 +88,22 @@ class Checker:
         return _Reach(access, low, high, stride * self.values.step)
 
     def _check_apart(self, reaches: list[_Reach]) -> None:
+        """The proof has given all the accesses to one array the same pace."""
         count = len(self.values)
-        distinct = list({(reach[1:], reach.access.is_write): reach for reach in reaches}.values())
-        for write, other in itertools.product(distinct, distinct):
-            if not write.access.is_write:
-                continue
-            name, line, pace = write.access.variable.name, write.access.line, abs(write.pace)
-            low, high = write.low - other.high, write.high - other.low
-            if pace:
-                # The numbers of iterations by which two accesses to one element can be apart.
-                least, most = max(-(-low // pace), 1 - count), min(high // pace, count - 1)
-                meet = least <= most and (least, most) != (0, 0)
-            else:
-                meet = low <= 0 <= high
-            if meet:
-                message = f"with a stride of {pace}, two iterations would share an element of `{name}`"
-                raise self._error(line, message, "Pass a stride that is larger than the offsets beside it.")
-            ends = (*write.overall(count), *other.overall(count))
-            if max(ends) - min(ends) >= 2**32:
-                message = f"the indices of `{name}` go from {min(ends)} to {max(ends)}, which wraps around in 32 bits"
-                raise self._error(line, message, "Pass a smaller count or stride.")
+        writes = [reach for reach in reaches if reach.access.is_write]
+        if not writes:
+            return
+        name, pace = writes[0].access.variable.name, abs(writes[0].pace)
+        if met := _first_meeting(writes, reaches, pace, count):
+            message = f"with a stride of {pace}, two iterations would share an element of `{name}`"
+            raise self._error(met.access.line, message, "Pass a stride that is larger than the offsets beside it.")
+        ends = [end for reach in reaches for end in reach.overall(count)]
+        first, last = min(ends), max(ends)
+        for write in writes:
+            low, high = write.overall(count)
+            if max(high - first, last - low) >= 2**32:
+                message = f"the indices of `{name}` go from {first} to {last}, which wraps around in 32 bits"
+                raise self._error(write.access.line, message, "Pass a smaller count or stride.")
 
     def _check_range(self, reach: _Reach, if_possible: bool) -> None:
         """`if_possible` counts an iteration whose condition the host cannot evaluate."""
@@ -196,3 +191,21 @@ class Checker:
         if term.op in ("convert", "neg"):
             return wrap(operands[0] if term.op == "convert" else -operands[0], term.type)
         return wrap(INTEGER_OPERATIONS[term.op](*operands), term.type) if term.op in INTEGER_OPERATIONS else None
+
+
+def _first_meeting(writes: list[_Reach], others: list[_Reach], pace: int, count: int) -> _Reach | None:
+    """The first of `writes` with an element that one of `others` has in another iteration."""
+    lows, highs = [reach.low for reach in others], [reach.high for reach in others]
+    if not pace:  # each write meets itself
+        return writes[0]
+    if max(highs) - min(lows) < pace:
+        return None
+    exact = np.int64 if max(pace, max(highs), -min(lows)) < 2**61 else object
+    starts, ends = np.array(lows, exact), np.array(highs, exact)
+    for write in writes:
+        # The numbers of iterations by which two accesses to one element can be apart.
+        least = np.maximum(-((ends - write.low) // pace), 1 - count)
+        most = np.minimum((write.high - starts) // pace, count - 1)
+        if np.any((least <= most) & ((least != 0) | (most != 0))):
+            return write
+    return None

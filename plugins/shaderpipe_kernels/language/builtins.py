@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from shaderpipe_kernels.language import calls, expressions
+from shaderpipe_kernels.language import expressions
 from shaderpipe_kernels.language.effects import ATOMIC_WRITES, BARRIERS
 from shaderpipe_kernels.language.scope import Scope
-from shaderpipe_kernels.language.syntax import Syntax
+from shaderpipe_kernels.language.syntax import Syntax, count_arguments
 from shaderpipe_kernels.language.tree import Expr, root
 from shaderpipe_kernels.language.types import (
     BOOL,
@@ -83,18 +83,18 @@ def check(scope: Scope, node: Syntax, name: str, arguments: list[Syntax], wanted
         return first
     if name in _UNIFORM:
         count, scalars = _UNIFORM[name]
-        calls.count_arguments(node, name, arguments, count)
+        count_arguments(node, name, arguments, count)
         values = _shared(scope, node, name, arguments, scalars, wanted)
         result = values[0].type.scalar if name in _GIVE_SCALARS else values[0].type
     elif name in _FIXED:
         values, result = _exactly(scope, node, name, arguments, _FIXED[name][:-1]), _FIXED[name][-1]
     elif name in _MIXED:
         count, scalars, others = _MIXED[name]
-        calls.count_arguments(node, name, arguments, count + len(others))
+        count_arguments(node, name, arguments, count + len(others))
         values = _shared(scope, node, name, arguments[:count], scalars, wanted)
         values, result = values + _exactly(scope, node, name, arguments[count:], others), values[0].type
     elif name == "select":
-        calls.count_arguments(node, name, arguments, 3)
+        count_arguments(node, name, arguments, 3)
         values = _shared(scope, node, name, arguments[:2], (*NUMBERS, BOOL), wanted)
         choice, result = expressions.check(scope, arguments[2]), values[0].type
         values.append(expressions.require(expressions.widen(choice, result.lanes), result.with_scalar(BOOL)))
@@ -105,7 +105,7 @@ def check(scope: Scope, node: Syntax, name: str, arguments: list[Syntax], wanted
     elif name in _TEXTURES:
         values, result = _texture(scope, node, name, arguments)
     else:
-        calls.count_arguments(node, name, arguments, 1)
+        count_arguments(node, name, arguments, 1)
         return _of_one(scope, node, name, arguments[0])
     return Expr("builtin", result, node.at, tuple(values), name)
 
@@ -126,7 +126,7 @@ def _shared(
 
 
 def _exactly(scope: Scope, node: Syntax, name: str, arguments: list[Syntax], types: tuple[Type, ...]) -> list[Expr]:
-    calls.count_arguments(node, name, arguments, len(types))
+    count_arguments(node, name, arguments, len(types))
     return [expressions.expect(scope, *pair) for pair in zip(arguments, types, strict=True)]
 
 
@@ -154,7 +154,7 @@ def _of_one(scope: Scope, node: Syntax, name: str, argument: Syntax) -> Expr:
 
 
 def _atomic(scope: Scope, node: Syntax, name: str, arguments: list[Syntax]) -> tuple[list[Expr], Type]:
-    calls.count_arguments(node, name, arguments, 1 if name == "atomicLoad" else 2)
+    count_arguments(node, name, arguments, 1 if name == "atomicLoad" else 2)
     place = expressions.check(scope, arguments[0])
     owner = root(place)
     shared = owner is not None and owner.writable and owner.space in ("storage", "workgroup", "caller")
@@ -172,13 +172,13 @@ def _texture(scope: Scope, node: Syntax, name: str, arguments: list[Syntax]) -> 
         raise node.error(f"`{name}` does not take {type}")
     axes = 3 if type.name in ("3d", "cube") else 2
     if name == "textureDimensions":
-        calls.count_arguments(node, name, arguments, 1)
+        count_arguments(node, name, arguments, 1)
         return [texture], vector(U32, 3 if type.name == "3d" else 2)
     if "Sample" in name:
         types = (SAMPLER, vector(F32, axes), *([F32] if name == "textureSampleLevel" else []))
-        calls.count_arguments(node, name, arguments, 1 + len(types))
+        count_arguments(node, name, arguments, 1 + len(types))
         return [texture, *_exactly(scope, node, name, arguments[1:], types)], VEC4
-    calls.count_arguments(node, name, arguments, 2 if name == "textureLoad" and type.kind == "image" else 3)
+    count_arguments(node, name, arguments, 2 if name == "textureLoad" and type.kind == "image" else 3)
     texel = expressions.check(scope, arguments[1], vector(I32, axes))
     if texel.type.scalar not in INTEGERS or texel.type.lanes != axes or type.name == "cube":
         raise arguments[1].error(f"a texel of {type} cannot be named by {texel.type}")

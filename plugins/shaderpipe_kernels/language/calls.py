@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from shaderpipe_kernels.language import builtins, expressions, inlining
-from shaderpipe_kernels.language.effects import CONSOLE, is_pure
+from shaderpipe_kernels.language.effects import CONSOLE
 from shaderpipe_kernels.language.folding import fold
 from shaderpipe_kernels.language.scope import Closure, Scope
-from shaderpipe_kernels.language.syntax import Syntax
-from shaderpipe_kernels.language.tree import Expr, Function, Position, Statement, zero
+from shaderpipe_kernels.language.syntax import Syntax, count_arguments
+from shaderpipe_kernels.language.tree import Expr, Function, zero
 from shaderpipe_kernels.language.types import F32, NAMED_TYPES, VOID, Type, vector
 
 _MATH_NAMES = {"clz32": "countLeadingZeros"}
@@ -25,10 +25,10 @@ def check_call(scope: Scope, node: Syntax, wanted: Type | None) -> Expr:
     name = callee.name()
     meaning = scope.find(callee)
     if isinstance(meaning, Function | Closure):
-        types = parameter_types(meaning)
+        types = inlining.parameter_types(meaning)
         count_arguments(node, name, arguments, len(types))
         values = [expressions.value(scope, *pair) for pair in zip(arguments, types, strict=True)]
-        return invoke(meaning, values, node.at, wanted)
+        return inlining.invoke(meaning, values, node.at, wanted)
     if meaning is not None:
         raise callee.error(f"`{name}` is not a function")
     if name == "array" and not node.type_arguments():
@@ -40,27 +40,6 @@ def check_call(scope: Scope, node: Syntax, wanted: Type | None) -> Expr:
     if name not in builtins.NAMES:
         raise scope.unknown(callee, [*builtins.NAMES, *NAMED_TYPES])
     return builtins.check(scope, node, name, arguments, wanted)
-
-
-def count_arguments(node: Syntax, name: str, arguments: list[Syntax], count: int) -> None:
-    if len(arguments) != count:
-        raise node.error(f"`{name}` takes {count} argument{'s' * (count != 1)}, not {len(arguments)}")
-
-
-def parameter_types(callee: Function | Closure) -> list[Type | None]:
-    if isinstance(callee, Function):
-        return [parameter.type for parameter in callee.parameters]
-    return [type for _, type in inlining.parameters(callee)]
-
-
-def invoke(callee: Function | Closure, values: list[Expr], at: Position, wanted: Type | None) -> Expr:
-    if isinstance(callee, Closure):
-        return inlining.expand(callee, values, at, wanted)
-    if callee.stage:
-        what = "a kernel function" if callee.stage == "kernel" else "an entry point"
-        raise at.error(f"`{callee.name}` is {what}, which only the host may call", "Move what they share to a helper.")
-    checked = (expressions.require(value, each.type) for value, each in zip(values, callee.parameters, strict=True))
-    return Expr("call", callee.returns, at, tuple(checked), callee)
 
 
 def _member_call(scope: Scope, node: Syntax, callee: Syntax, arguments: list[Syntax], wanted: Type | None) -> Expr:
@@ -118,12 +97,3 @@ def _construct(scope: Scope, node: Syntax, type: Type, arguments: list[Syntax]) 
         parts = (expressions.require(each, vector(type.scalar, each.type.lanes)) for each in values)
         return Expr("construct", type, node.at, tuple(parts))
     raise node.error(f"{type} cannot be made from {', '.join(map(str, types))}")
-
-
-def in_source_order(values: dict[str, Expr], struct: Type, at: Position) -> Expr:
-    """A struct whose fields are evaluated in the order that they were written in."""
-    before: list[Statement] = []
-    if not all(map(is_pure, values.values())):
-        values = {name: inlining.hold(value, before) for name, value in values.items()}
-    made = Expr("construct", struct, at, tuple(values[member.name] for member in struct.fields))
-    return inlining.after(before, made)

@@ -6,9 +6,9 @@ import contextlib
 from collections.abc import Iterator
 
 from shaderpipe.errors import InputError
-from shaderpipe_kernels.language import expressions, inlining, stages, statements
+from shaderpipe_kernels.language import calls, expressions, inlining, stages, statements
 from shaderpipe_kernels.language.effects import declared_in, effects_of
-from shaderpipe_kernels.language.scope import Closure, Meaning, Result, Scope, not_found
+from shaderpipe_kernels.language.scope import Closure, Meaning, Result, Scope, as_closure, not_found
 from shaderpipe_kernels.language.syntax import Syntax, parse
 from shaderpipe_kernels.language.tree import Effects, Expr, Function, Position, Program, Variable, completes, use, zero
 from shaderpipe_kernels.language.types import (
@@ -60,7 +60,8 @@ class Declarations:
         self._active: list[Position] = []
         self._budget = _MAX_EXPRESSIONS
         items = top.items()
-        if not items or items[0].text.rstrip("; ")[1:-1] != "use typeshade":
+        opening = items[0].items() if items and items[0].kind == "expression_statement" else []
+        if not opening or opening[0].kind != "string" or opening[0].string() != "use typeshade":
             raise InputError('the file must open with "use typeshade"', line=1, column=1, hint="Add that line.")
         for statement in items[1:]:
             self._collect(statement)
@@ -99,6 +100,9 @@ class Declarations:
             self.value(declared["name"])
         self.program.functions.sort(key=lambda function: function.at)
         return self.program
+
+    def call(self, scope: Scope, node: Syntax, wanted: Type | None) -> Expr:
+        return calls.check_call(scope, node, wanted)
 
     def spend(self, node: Syntax) -> None:
         self._budget -= 1
@@ -281,7 +285,7 @@ class Declarations:
             if given or not writable:
                 raise node.error("workgroup memory is a `let` with no value", "It starts as zeros.")
             return Variable(name, self.value_type(arguments[0]), node.at, "workgroup")
-        if given and not writable and (closure := inlining.as_closure(Scope(self), given)):
+        if given and not writable and (closure := as_closure(Scope(self), given)):
             return closure
         value = statements.initial_value(Scope(self), node, writable)
         effects = effects_of([value])

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import math
 
-from shaderpipe_kernels.language import calls
 from shaderpipe_kernels.language.folding import COMPARISONS, fold, to_f32
 from shaderpipe_kernels.language.scope import Scope, not_found
 from shaderpipe_kernels.language.syntax import Syntax
+from shaderpipe_kernels.language.temporaries import in_source_order
 from shaderpipe_kernels.language.tree import Expr, Position, Variable, constant, use
 from shaderpipe_kernels.language.types import (
     BOOL,
@@ -61,7 +61,7 @@ def check(scope: Scope, node: Syntax, wanted: Type | None = None) -> Expr:
             node.refuse_children("optional_chain")
             return index(check(scope, node["object"]), check(scope, node["index"], I32), node.at)
         case "call_expression" | "new_expression":
-            return calls.check_call(scope, node, wanted)
+            return scope.file.call(scope, node, wanted)
         case "array" if node.has_hole():
             raise node.error("an element is missing between two commas")
         case "array":
@@ -312,4 +312,4 @@ def _object(scope: Scope, node: Syntax, wanted: Type | None) -> Expr:
     if set(given) != set(types) or wanted.is_unsized:
         raise node.error(f"{wanted} needs exactly the fields {', '.join(types)}")
     values = {name: expect(scope, item, types[name]) for name, item in given.items()}
-    return calls.in_source_order(values, wanted, node.at)
+    return in_source_order(values, wanted, node.at)

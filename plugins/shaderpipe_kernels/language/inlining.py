@@ -2,13 +2,11 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
-
-from shaderpipe_kernels.language import calls, expressions, statements
-from shaderpipe_kernels.language.scope import Closure, Result, Scope
-from shaderpipe_kernels.language.syntax import Syntax
+from shaderpipe_kernels.language import expressions, statements
+from shaderpipe_kernels.language.scope import Closure, Result, Scope, as_closure
+from shaderpipe_kernels.language.syntax import Syntax, count_arguments
+from shaderpipe_kernels.language.temporaries import after, pin, temporary
 from shaderpipe_kernels.language.tree import (
-    ACCESSORS,
     Assign,
     Break,
     Declare,
@@ -17,18 +15,14 @@ from shaderpipe_kernels.language.tree import (
     Function,
     If,
     Inline,
-    Loop,
     Position,
     Statement,
-    Variable,
     completes,
     constant,
-    use,
     zero,
 )
 from shaderpipe_kernels.language.types import BOOL, I32, U32, VOID, Type, array
 
-_FUNCTIONS = ("arrow_function", "function_expression")
 _ARRAY_METHODS = ("map", "forEach", "some", "every", "reduce")
 _INSTEAD = {
     "filter": "Loop over the elements, and skip the unwanted ones with `if`.",
@@ -38,43 +32,6 @@ _INSTEAD = {
     "sort": "Sort on the host, or write the loop.",
     "push": "Arrays cannot grow; store at an index.",
 }
-
-
-def temporary(value: Expr, before: list[Statement], name: str = "value", writable: bool = False) -> Expr:
-    variable = Variable(name, value.type, value.at, writable=writable, initial=value)
-    before.append(Declare(value.at, variable, value))
-    return use(variable, value.at)
-
-
-def hold(value: Expr, before: list[Statement]) -> Expr:
-    """`value` as it is now, in a form that may be used later and many times."""
-    settled = value.op == "constant" or (value.op == "variable" and not value.value.writable)
-    return value if settled else temporary(value, before)
-
-
-def pin(place: Expr, before: list[Statement]) -> Expr:
-    """`place` with its indices evaluated now."""
-    if place.op == "variable":
-        return place
-    if place.op not in ACCESSORS:
-        return hold(place, before)
-    return replace(place, args=(pin(place.args[0], before), *(hold(each, before) for each in place.args[1:])))
-
-
-def after(before: list[Statement], value: Expr) -> Expr:
-    if not before:
-        return value
-    if value.type == VOID:
-        return Expr("inline", VOID, value.at, value=Inline([*before, Evaluate(value.at, value)]))
-    return Expr("inline", value.type, value.at, value=Inline(before, temporary(value, before).value))
-
-
-def as_closure(scope: Scope, node: Syntax) -> Closure | None:
-    node = node.bare()
-    if node.kind not in _FUNCTIONS:
-        return None
-    node.refuse_children("async", "type_parameters")
-    return Closure(node, scope)
 
 
 def parameters(closure: Closure) -> list[tuple[Syntax, Type | None]]:
@@ -87,6 +44,22 @@ def parameters(closure: Closure) -> list[tuple[Syntax, Type | None]]:
         annotation = parameter.get("type")
         found.append((parameter["pattern"], closure.scope.file.type(annotation) if annotation else None))
     return found
+
+
+def parameter_types(callee: Function | Closure) -> list[Type | None]:
+    if isinstance(callee, Function):
+        return [parameter.type for parameter in callee.parameters]
+    return [type for _, type in parameters(callee)]
+
+
+def invoke(callee: Function | Closure, values: list[Expr], at: Position, wanted: Type | None) -> Expr:
+    if isinstance(callee, Closure):
+        return expand(callee, values, at, wanted)
+    if callee.stage:
+        what = "a kernel function" if callee.stage == "kernel" else "an entry point"
+        raise at.error(f"`{callee.name}` is {what}, which only the host may call", "Move what they share to a helper.")
+    checked = (expressions.require(value, each.type) for value, each in zip(values, callee.parameters, strict=True))
+    return Expr("call", callee.returns, at, tuple(checked), callee)
 
 
 def expand(closure: Closure, values: list[Expr], at: Position, wanted: Type | None, method: str = "") -> Expr:
@@ -122,8 +95,8 @@ def call_method(scope: Scope, node: Syntax, method: Syntax, receiver: Expr, argu
     before: list[Statement] = []
     closure = Closure(method, Scope(scope.file))
     closure.scope.names["this"] = pin(receiver, before)
-    name, types = method["name"].text, calls.parameter_types(closure)
-    calls.count_arguments(node, name, arguments, len(types))
+    name, types = method["name"].text, parameter_types(closure)
+    count_arguments(node, name, arguments, len(types))
     values = [expressions.value(scope, *pair) for pair in zip(arguments, types, strict=True)]
     return after(before, expand(closure, values, node.at, None, name))
 
@@ -136,17 +109,8 @@ def new_struct(scope: Scope, node: Syntax, struct: Type, arguments: list[Syntax]
     if constructor := scope.file.method(struct, "constructor"):
         before.append(Evaluate(node.at, call_method(scope, node, constructor, made, arguments)))
     else:
-        calls.count_arguments(node, struct.name, arguments, 0)
+        count_arguments(node, struct.name, arguments, 0)
     return after(before, made)
-
-
-def index_loop(items: Expr, at: Position, first: int = 0) -> tuple[Loop, Expr]:
-    """A loop over an array's indices, with no body yet, and its counter."""
-    loop = Loop(at)
-    counter = temporary(constant(first, U32, at), loop.start, "index", writable=True)
-    loop.condition = expressions.combine("<", counter, expressions.length(items, at), at)
-    loop.step = [Assign(at, counter, expressions.combine("+", counter, constant(1, U32, at), at))]
-    return loop, counter
 
 
 def array_method(
@@ -156,7 +120,7 @@ def array_method(
     if method not in _ARRAY_METHODS:
         hint = _INSTEAD.get(method, f"Write a `for` loop, or use one of {', '.join(_ARRAY_METHODS)}.")
         raise name.error(f"the array method `{method}` has no GPU meaning", hint)
-    calls.count_arguments(node, method, arguments, 2 if method == "reduce" and len(arguments) > 1 else 1)
+    count_arguments(node, method, arguments, 2 if method == "reduce" and len(arguments) > 1 else 1)
     if not receiver.type.count and (method == "map" or (method == "reduce" and len(arguments) == 1)):
         hint = "Use `forEach`, and store into another array." if method == "map" else "Give it a start value."
         raise name.error(f"`{method}` needs a sized array here", hint)
@@ -165,14 +129,14 @@ def array_method(
         raise arguments[0].error(f"`{method}` takes an arrow function or the name of a helper")
     before: list[Statement] = []
     items = pin(receiver, before)
-    loop, counter = index_loop(items, at, int(method == "reduce" and len(arguments) == 1))
+    loop, counter = statements.index_loop(items, at, int(method == "reduce" and len(arguments) == 1))
     offered = [expressions.index(items, counter, at), Expr("convert", I32, at, (counter,)), items]
-    types = calls.parameter_types(callback)
+    types = parameter_types(callback)
 
     def call(wanted: Type | None) -> Expr:
         if len(types) > len(offered):
             raise arguments[0].error(f"`{method}` passes only {len(offered)} arguments")
-        return calls.invoke(callback, offered[: len(types)], at, wanted)
+        return invoke(callback, offered[: len(types)], at, wanted)
 
     if method == "forEach":
         loop.body = [Evaluate(at, call(None))]

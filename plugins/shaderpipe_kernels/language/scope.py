@@ -5,16 +5,16 @@ from __future__ import annotations
 import difflib
 from collections import ChainMap
 from collections.abc import Iterable
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple, Protocol
 
 from shaderpipe.errors import InputError
 from shaderpipe_kernels.language.syntax import Syntax
-from shaderpipe_kernels.language.tree import Expr, Function, Inline, Loop, Switch, Variable
+from shaderpipe_kernels.language.tree import Expr, Function, Inline, Loop, Position, Switch, Variable
 from shaderpipe_kernels.language.types import Type
 
-if TYPE_CHECKING:
-    from shaderpipe_kernels.language.declarations import Declarations
+_FUNCTIONS = ("arrow_function", "function_expression")
 
 
 class Closure(NamedTuple):
@@ -26,6 +26,27 @@ class Closure(NamedTuple):
 
 # An `Expr` is what `this` stands for.
 Meaning = Variable | Function | Closure | Expr
+
+
+class File(Protocol):
+    """What code asks of the top level, whose declarations are checked when they are first needed."""
+
+    type_names: dict[str, Syntax]
+    value_names: dict[str, tuple[Syntax, Syntax]]
+
+    def value(self, name: Syntax) -> Meaning | None: ...
+    def type(self, node: Syntax) -> Type: ...
+    def value_type(self, node: Syntax) -> Type: ...
+    def named_type(self, node: Syntax, given: Syntax | None) -> Type: ...
+    def count(self, node: Syntax) -> int: ...
+    def structs(self) -> list[Type]: ...
+    def field_defaults(self, struct: Type) -> tuple[Expr, ...]: ...
+    def method(self, type: Type, name: str) -> Syntax | None: ...
+    def spend(self, node: Syntax) -> None: ...
+    def entering(self, declaration: Syntax, at: Position) -> AbstractContextManager[None]: ...
+
+    def call(self, scope: Scope, node: Syntax, wanted: Type | None) -> Expr:
+        """A call may copy in a closure's statements: the one way from an expression back up to them."""
 
 
 @dataclass
@@ -41,7 +62,7 @@ class Result:
 
 @dataclass(frozen=True)
 class Scope:
-    file: Declarations
+    file: File
     result: Result = field(default_factory=lambda: Result(None))
     # None for a name that its block declares further down.
     names: ChainMap[str, Meaning | None] = field(default_factory=ChainMap)
@@ -66,6 +87,14 @@ class Scope:
 
     def unknown(self, name: Syntax, others: Iterable[str] = ()) -> InputError:
         return not_found(name, f"`{name.text}` is not declared", [*self.names, *self.file.value_names, *others])
+
+
+def as_closure(scope: Scope, node: Syntax) -> Closure | None:
+    node = node.bare()
+    if node.kind not in _FUNCTIONS:
+        return None
+    node.refuse_children("async", "type_parameters")
+    return Closure(node, scope)
 
 
 def not_found(name: Syntax, message: str, known: Iterable[str]) -> InputError:

@@ -3,17 +3,14 @@
 from __future__ import annotations
 
 import math
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from shaderpipe_kernels.language.builtins import DERIVATIVES, VEC4
 from shaderpipe_kernels.language.effects import BARRIERS
-from shaderpipe_kernels.language.scope import not_found
+from shaderpipe_kernels.language.scope import File, not_found
 from shaderpipe_kernels.language.syntax import Syntax
 from shaderpipe_kernels.language.tree import Function, Position
 from shaderpipe_kernels.language.types import BOOL, F32, U32, VOID, Field, Interface, Type, vector
-
-if TYPE_CHECKING:
-    from shaderpipe_kernels.language.declarations import Declarations
 
 _STAGES = ("compute", "vertex", "fragment")
 _DEFAULT_GROUP = 64
@@ -53,7 +50,7 @@ def _decorator(node: Syntax) -> tuple[Syntax, list[Syntax]]:
     return (inner["function"], inner["arguments"].items()) if inner.kind == "call_expression" else (inner, [])
 
 
-def interface(file: Declarations, decorators: list[Syntax]) -> Interface:
+def interface(file: File, decorators: list[Syntax]) -> Interface:
     found = Interface()
     for name, arguments in map(_decorator, decorators):
         if name.text not in ("builtin", "location", "interpolate"):
@@ -71,7 +68,7 @@ def interface(file: Declarations, decorators: list[Syntax]) -> Interface:
     return found
 
 
-def read_stage(file: Declarations, function: Function, statement: Syntax) -> None:
+def read_stage(file: File, function: Function, statement: Syntax) -> None:
     others = []
     for decorator in statement.all("decorator"):
         name, arguments = _decorator(decorator)

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from shaderpipe_kernels.language import expressions, inlining
+from shaderpipe_kernels.language import expressions
 from shaderpipe_kernels.language.counting import header_of, iterations
 from shaderpipe_kernels.language.effects import effects_of
-from shaderpipe_kernels.language.scope import Scope
+from shaderpipe_kernels.language.scope import Scope, as_closure
 from shaderpipe_kernels.language.syntax import Syntax
+from shaderpipe_kernels.language.temporaries import pin, temporary
 from shaderpipe_kernels.language.tree import (
     Assign,
     Break,
@@ -20,6 +21,7 @@ from shaderpipe_kernels.language.tree import (
     Expr,
     If,
     Loop,
+    Position,
     Return,
     Statement,
     Switch,
@@ -84,7 +86,7 @@ def _statement(scope: Scope, node: Syntax) -> list[Statement]:
 
 def _declare(scope: Scope, node: Syntax, writable: bool, default: Type | None = None) -> list[Statement]:
     name, given = node["name"], node.get("value")
-    if given and not writable and (closure := inlining.as_closure(scope, given)):
+    if given and not writable and (closure := as_closure(scope, given)):
         # It sees the names as they are now, whatever is declared after it.
         seen = replace(scope, names=type(scope.names)(dict(scope.names)))
         seen.names[name.name()] = closure = closure._replace(scope=seen)
@@ -133,7 +135,7 @@ def _assignment(scope: Scope, node: Syntax) -> list[Statement]:
     before: list[Statement] = []
     if node.kind == "assignment_expression":
         return [Assign(node.at, target, expressions.expect(scope, node["right"], target.type))]
-    target, op = inlining.pin(target, before), node["operator"].text[:-1]
+    target, op = pin(target, before), node["operator"].text[:-1]
     if node.kind == "update_expression":
         if target.type not in NUMBERS:
             raise node.error(f"`{op * 2}` applies to numbers, not to {target.type}", f"Write `{op}= 1`.")
@@ -278,18 +280,27 @@ def _require_end(loop: Loop) -> None:
         raise loop.at.error(f"`{name}` never gets to its bound", hint)
 
 
+def index_loop(items: Expr, at: Position, first: int = 0) -> tuple[Loop, Expr]:
+    """A loop over an array's indices, with no body yet, and its counter."""
+    loop = Loop(at)
+    counter = temporary(constant(first, U32, at), loop.start, "index", writable=True)
+    loop.condition = expressions.combine("<", counter, expressions.length(items, at), at)
+    loop.step = [Assign(at, counter, expressions.combine("+", counter, constant(1, U32, at), at))]
+    return loop, counter
+
+
 def _for_of(scope: Scope, node: Syntax) -> list[Statement]:
     if node["operator"].text != "of":
         raise node.error("`for...in` is not part of the shader language", "Write `for...of`, or count the indices.")
     if node.has("await") or not (node.has("const") or node.has("let")):
         raise node.error("write this loop as `for (const x of xs)`")
     before: list[Statement] = []
-    items = inlining.pin(expressions.check(scope, node["right"]), before)
+    items = pin(expressions.check(scope, node["right"]), before)
     if items.type.kind != "array":
         raise node["right"].error(f"`for...of` needs an array, not {items.type}")
-    loop, counter = inlining.index_loop(items, node.at)
+    loop, counter = index_loop(items, node.at)
     name = node["left"]
-    element = inlining.temporary(expressions.index(items, counter, node.at), loop.body, name.name(), node.has("let"))
+    element = temporary(expressions.index(items, counter, node.at), loop.body, name.name(), node.has("let"))
     scope.declare(name, element.value)
     loop.body += block(replace(scope, breaks=loop, continues=loop), node["body"])
     return [*before, loop]

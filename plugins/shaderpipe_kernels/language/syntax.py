@@ -153,6 +153,11 @@ class Syntax:
         return self.error(f"{what} is not part of the shader language", hint)
 
 
+def count_arguments(node: Syntax, name: str, arguments: list[Syntax], count: int) -> None:
+    if len(arguments) != count:
+        raise node.error(f"`{name}` takes {count} argument{'s' * (count != 1)}, not {len(arguments)}")
+
+
 def parse(text: str) -> Syntax:
     language = _language()
     from tree_sitter import Parser

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from typing import TYPE_CHECKING
+from typing import Protocol
 
 from shaderpipe import ir
 from shaderpipe.ir import Block, Inst, Op
@@ -11,19 +11,32 @@ from shaderpipe.ir.spv import GLSL, Scope
 from shaderpipe_kernels.language import tree
 from shaderpipe_kernels.language.effects import ATOMIC_WRITES, BARRIERS, COMBINING_ATOMICS, CONSOLE
 from shaderpipe_kernels.language.tree import ACCESSORS, Expr, Inline, Loop, Node, Statement, Variable
-from shaderpipe_kernels.language.types import BOOL, F32, I32, U32, VOID
+from shaderpipe_kernels.language.types import BOOL, F32, I32, U32, VOID, Type
 from shaderpipe_kernels.lowering.builtins import builtin, matrix_operator
 from shaderpipe_kernels.lowering.code import Code, Place, Value
+from shaderpipe_kernels.lowering.layout import Types
 from shaderpipe_kernels.reduction import identity
-
-if TYPE_CHECKING:
-    from shaderpipe_kernels.lowering.shader import Shader
 
 _ATOMICS = {"+": "IAdd", "-": "ISub", "&": "And", "|": "Or", "^": "Xor", "min": "?Min", "max": "?Max", "=": "Exchange"}
 
 
+class Surroundings(Protocol):
+    """What a body leaves to the module that it is part of. `Shader` describes each."""
+
+    types: Types
+    scatters: dict[Variable, str]
+
+    def place(self, variable: Variable) -> Place: ...
+    def helper(self, function: tree.Function) -> ir.Function: ...
+    def length(self, body: Body, array: Expr) -> Value: ...
+    def effect(self, body: Body, call: Expr) -> Value | None: ...
+    def inside(self, body: Body, array: Expr, index: Value) -> Value | None: ...
+    def builtin(self, body: Body, name: str, type: Type, *values: Value) -> Value: ...
+    def is_contended(self, variable: Variable) -> bool: ...
+
+
 class Body(Code):
-    def __init__(self, shader: Shader, function: ir.Function, source: Iterable[Node]) -> None:
+    def __init__(self, shader: Surroundings, function: ir.Function, source: Iterable[Node]) -> None:
         """`source` is all the code that will be lowered here."""
         super().__init__(shader.types, function)
         self.shader = shader

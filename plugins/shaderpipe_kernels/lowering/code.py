@@ -6,8 +6,7 @@ import contextlib
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
-from shaderpipe.ir import Function, Inst, Op, constant_bits
-from shaderpipe.ir.builder import Builder
+from shaderpipe.ir import Builder, Function, Inst, Op, constant_bits
 from shaderpipe.ir.spv import GLSL
 from shaderpipe_kernels.language.folding import largest_float_in
 from shaderpipe_kernels.language.types import BOOL, F32, I32, RANGES, U32, Type

@@ -44,6 +44,10 @@ class Polynomial:
         return None if self.symbols else sum(coefficient for _, coefficient in self.terms)
 
     @property
+    def constant(self) -> int:
+        return sum(coefficient for monomial, coefficient in self.terms if not monomial)
+
+    @property
     def symbols(self) -> set[int]:
         return {symbol for monomial, _ in self.terms for symbol in monomial}
 
@@ -72,6 +76,16 @@ def number(value: int) -> Polynomial:
 
 def symbol(serial: int) -> Polynomial:
     return Polynomial((((serial,), 1),))
+
+
+def upper_bound(polynomials: list[Polynomial]) -> Polynomial:
+    """Each of its coefficients is the greatest that any of them has."""
+    found: dict[Monomial, list[int]] = {}
+    for polynomial in polynomials:
+        for monomial, coefficient in polynomial.terms:
+            found.setdefault(monomial, []).append(coefficient)
+    lacking = {monomial for monomial, coefficients in found.items() if len(coefficients) < len(polynomials)}
+    return Polynomial.of((monomial, max(each + [0] * (monomial in lacking))) for monomial, each in found.items())
 
 
 ZERO, ONE = number(0), number(1)

@@ -8,7 +8,7 @@ from shaderpipe_kernels.language.declarations import refusing_deep_nesting
 from shaderpipe_kernels.language.effects import CONSOLE
 from shaderpipe_kernels.language.tree import Break, Function, Loop, Return, Variable, access_chain, walk
 from shaderpipe_kernels.language.types import BOOL, INTEGERS
-from shaderpipe_kernels.proof.indices import apart, linear, texel_width
+from shaderpipe_kernels.proof.indices import Writes, linear, texel_width
 from shaderpipe_kernels.proof.shape import check_shape
 from shaderpipe_kernels.proof.tracing import Access, Effect, Trace, Tracer
 from shaderpipe_kernels.proof.verdicts import ATTACHMENT, Refusal, Unit, Verdict
@@ -125,11 +125,8 @@ def _own_elements(trace: Trace, writes: list[Access], others: list[Access]) -> A
     if writes[0].variable.type.kind == "image":
         width = texel_width(trace, writes[0])
         return next((other for other in others if width is None or texel_width(trace, other) != width), None)
-    written = {linear(trace, write) for write in writes}
-    return next(
-        (other for other in others if not all(apart(trace.counter, each, linear(trace, other)) for each in written)),
-        None,
-    )
+    written = Writes(trace.counter, [linear(trace, write) for write in writes])
+    return next((other for other in others if not written.apart_from(linear(trace, other))), None)
 
 
 def _in_vectors(writes: list[Access]) -> bool:
