@@ -6,11 +6,14 @@ A member at the wrong offset is a consequence if it would land right once everyt
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator
+from bisect import bisect_left
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from itertools import accumulate
 from typing import NamedTuple
 
 from shaderpipe_layout.model import Array, Member, Place, Struct, Type, dimensions, innermost, round_up
-from shaderpipe_layout.names import LAST_ELEMENT, is_padding, may_be_padding, pairing_key
+from shaderpipe_layout.names import LAST_ELEMENT, SPELLINGS, is_padding, may_be_padding, pairing_key
 from shaderpipe_layout.numeric import Difference, number_difference, sizes, stride_difference
 
 
@@ -34,6 +37,11 @@ class _Pair(NamedTuple):
 
 def compare(shader: Struct, host: Struct, *, by_order: bool = False) -> list[Finding]:
     """Every difference, causes first."""
+    if shader.is_bare and sum(not is_padding(member.name) for member in host.members) > 1:
+        # As x, y and z stand for a vector, all the host's members are the one value.
+        end = max(member.end for member in host.members if not is_padding(member.name))
+        whole = Member(shader.name, 0, replace(host, size=end), host.name, host.place, host.align)
+        host = replace(host, members=(whole,))
     findings = _Comparer(by_order).structs(shader, host, "", outermost=True)
     return sorted(findings, key=lambda finding: not finding.cause)
 
@@ -67,16 +75,36 @@ def _is_base(member: Member) -> bool:
     return isinstance(member.type, Struct) and member.offset == 0 and member.name == member.type.name
 
 
-def _overlap(one: Member, other: Member) -> bool:
-    return one.offset < other.end and other.offset < one.end
+class _Bytes:
+    """The bytes that some members take."""
+
+    def __init__(self, members: Iterable[Member]) -> None:
+        ordered = sorted(members, key=lambda member: member.offset)
+        self._starts = [member.offset for member in ordered]
+        self._furthest = [0, *accumulate((member.end for member in ordered), max)]
+        self._totals = [0, *accumulate(member.size for member in ordered)]
+
+    def overlap(self, member: Member) -> bool:
+        return member.offset < self._furthest[bisect_left(self._starts, member.end)]
+
+    def between(self, start: int, limit: int) -> int:
+        """The size of the members that start from `start` on and before `limit`."""
+        return max(self._totals[bisect_left(self._starts, limit)] - self._totals[bisect_left(self._starts, start)], 0)
 
 
 def _pair_by_name(ours: list[Member], theirs: list[Member]) -> list[_Pair]:
-    exact = {member.name: member for member in theirs}
-    taken = {member.name for member in ours}
-    loose = {pairing_key(member.name): member for member in reversed(theirs) if member.name not in taken}
-    found = ((member, exact.get(member.name) or loose.pop(pairing_key(member.name), None)) for member in ours)
-    return [_Pair(member, partner) for member, partner in found if partner]
+    """The closest spellings pair first, so that `self` and `Self` find `self_` and `Self_`."""
+    partners: dict[int, int] = {}
+    for key in SPELLINGS:
+        taken = set(partners.values())
+        free: dict[str, list[int]] = {}
+        for at in reversed(range(len(theirs))):
+            if at not in taken:
+                free.setdefault(key(theirs[at].name), []).append(at)
+        for at, member in enumerate(ours):
+            if at not in partners and (candidates := free.get(key(member.name))):
+                partners[at] = candidates.pop()
+    return [_Pair(ours[at], theirs[partners[at]]) for at in sorted(partners)]
 
 
 class _Comparer:
@@ -101,14 +129,15 @@ class _Comparer:
         # Past a missing or misplaced member, no offset says anything of its own.
         muddled = any(finding.kind != "name" for finding in findings)
         previous, explained = None, False
+        padding = _Bytes(member for member in host.members if may_be_padding(member.name))
         for pair in pairs:
-            findings += _offset(pair, previous, explained, muddled, host, prefix)
+            findings += _offset(pair, previous, explained, muddled, padding, prefix)
             own = self._contents(pair, prefix + _label(pair))
             findings += own
             inner = innermost(pair.shader.type), innermost(pair.host.type)
             previous, explained = pair, bool(own) or inner in self._faulty
         if outermost:
-            findings += _total_size(shader, host, previous, explained, muddled)
+            findings += _total_size(shader, host, padding, previous, explained, muddled)
         if findings:
             self._faulty.add((shader, host))
         return findings
@@ -162,27 +191,28 @@ def _unpaired(
     shader: Struct, host: Struct, ours: list[Member], theirs: list[Member], pairs: list[_Pair], prefix: str
 ) -> Iterator[Finding]:
     paired = {id(member) for pair in pairs for member in pair}
+    paired_bytes, shader_bytes = _Bytes(pair.host for pair in pairs), _Bytes(ours)
     extra = [
         member
         for member in theirs
         if id(member) not in paired
-        and not any(_overlap(member, pair.host) for pair in pairs)  # another view of the same bytes, in a union
-        and not (may_be_padding(member.name) and not any(_overlap(member, other) for other in ours))
+        and not paired_bytes.overlap(member)  # another view of the same bytes, in a union
+        and not (may_be_padding(member.name) and not shader_bytes.overlap(member))
     ]
+    twins = {(member.offset, member.end): member for member in reversed(extra)}
     for member in ours:
         if id(member) in paired or member.unbounded:
             continue
         path = prefix + (member.name or f"<member at {member.offset}>")
-        twin = next((other for other in extra if (other.offset, other.end) == (member.offset, member.end)), None)
-        if twin:
-            extra.remove(twin)
+        if twin := twins.pop((member.offset, member.end), None):
+            paired.add(id(twin))
             message = f"`{path}` is missing on the host, where `{twin.name}` has its bytes"
             hint = "If they are one member, give them one name, or pair members by order (--by-order)."
             yield Finding("name", path, message, member.place, twin.place, hint=hint)
         else:
             message = f"`{path}` is missing on the host; the shader reads it at offset {member.offset}"
             yield Finding("missing-on-host", path, message, member.place, host.place)
-    for member in extra:
+    for member in (member for member in extra if id(member) not in paired):
         path = prefix + member.name
         if may_be_padding(member.name):
             message, hint = f"the host's padding `{path}` covers bytes that the shader reads", ""
@@ -200,13 +230,12 @@ def _order(pairs: list[_Pair], prefix: str) -> Iterator[Finding]:
             yield Finding("order", path, message, first.shader.place, first.host.place)
 
 
-def _landing(previous: _Pair | None, explained: bool, host: Struct, limit: int) -> int:
+def _landing(previous: _Pair | None, explained: bool, padding: _Bytes, limit: int) -> int:
     """Where the host's next free byte would be if `previous` were right. Explicit padding before `limit` stays."""
-    start = previous.host.end if previous else 0
-    padding = sum(m.size for m in host.members if start <= m.offset < limit and may_be_padding(m.name))
+    kept = padding.between(previous.host.end if previous else 0, limit)
     if previous is None:
-        return padding
-    return previous.shader.offset + (previous.shader.type if explained else previous.host.type).size + padding
+        return kept
+    return previous.shader.offset + (previous.shader.type if explained else previous.host.type).size + kept
 
 
 def _blame_size(previous: _Pair | None, explained: bool, excess: int, prefix: str) -> Finding | None:
@@ -228,14 +257,14 @@ def _blame_size(previous: _Pair | None, explained: bool, excess: int, prefix: st
 
 
 def _offset(
-    pair: _Pair, previous: _Pair | None, explained: bool, muddled: bool, host: Struct, prefix: str
+    pair: _Pair, previous: _Pair | None, explained: bool, muddled: bool, padding: _Bytes, prefix: str
 ) -> Iterator[Finding]:
     ours, theirs = pair
     if ours.offset == theirs.offset:
         return
     path = prefix + _label(pair)
     message = f"`{path}` is at offset {ours.offset} in the shader and {theirs.offset} on the host"
-    free = _landing(previous, explained, host, theirs.offset)
+    free = _landing(previous, explained, padding, theirs.offset)
     landing = round_up(free, theirs.align or 1)
     carried = previous is not None and previous.host.offset - previous.shader.offset == theirs.offset - ours.offset
     if previous is None or (previous.host.offset == previous.shader.offset and not explained):
@@ -255,12 +284,14 @@ def _offset(
     yield Finding("offset", path, message, ours.place, theirs.place, cause)
 
 
-def _total_size(shader: Struct, host: Struct, last: _Pair | None, explained: bool, muddled: bool) -> Iterator[Finding]:
+def _total_size(
+    shader: Struct, host: Struct, padding: _Bytes, last: _Pair | None, explained: bool, muddled: bool
+) -> Iterator[Finding]:
     right = (shader.size, *shader.other_sizes)
     if host.size in right:
         return
     moved = last is not None and (explained or last.shader.offset != last.host.offset)
-    landing = round_up(_landing(last, explained, host, host.size), host.align or 1) if moved else host.size
+    landing = round_up(_landing(last, explained, padding, host.size), host.align or 1) if moved else host.size
     if shader.unbounded:
         array = shader.members[-1]
         message = (

@@ -17,11 +17,20 @@ mutable namespace new noexcept not not_eq nullptr operator or or_eq private prot
 requires restrict return short signed sizeof static static_assert static_cast struct switch template this
 thread_local throw true try typedef typeid typename typeof typeof_unqual union unsigned using virtual void volatile
 wchar_t while xor xor_eq NULL errno linux unix i386 near far size_t ptrdiff_t
-int8_t int16_t int32_t int64_t uint8_t uint16_t uint32_t uint64_t"""
+max_align_t _Alignas _Alignof _Atomic _Bool _Complex _Generic _Imaginary _Noreturn _Pragma _Static_assert _Thread_local
+SIZE_MAX PTRDIFF_MIN PTRDIFF_MAX WCHAR_MIN WCHAR_MAX WINT_MIN WINT_MAX SIG_ATOMIC_MIN SIG_ATOMIC_MAX NDEBUG"""
+_WIDTHS = ["ptr", "max", *(f"{kind}{bits}" for kind in ("", "_least", "_fast") for bits in (8, 16, 32, 64))]
+_STDINT_WORDS = " ".join(
+    f"{stem}_t {stem.upper()}_MIN {stem.upper()}_MAX {stem.upper()}_WIDTH"
+    for stem in (f"{sign}int{width}" for sign in ("", "u") for width in _WIDTHS)
+)
 _RUST_WORDS = """_ abstract as async await become box break const continue crate do dyn else enum extern false final
 fn for gen if impl in let loop macro match mod move mut override priv pub ref return self Self static struct super
 trait true try type typeof unsafe unsized use virtual where while yield core f32 f64 i8 i16 i32 i64 u8 u16 u32 u64"""
 _PYTHON_WORDS = " ".join([*keyword.kwlist, "ctypes", "np"])
+# A field becomes an attribute of its class, beside those that ctypes reads or gives it.
+_CTYPES_WORDS = """_fields_ _pack_ _layout_ _align_ _anonymous_ _swappedbytes_ _abstract_ _as_parameter_ _type_ _length_
+_objects _b_base_ _b_needsfree_ _check_retval_ from_address from_buffer from_buffer_copy from_param in_dll"""
 
 
 def _stored(scalar: Scalar) -> Scalar:
@@ -116,9 +125,9 @@ class _Language(NamedTuple):
 _NOTICE = "Made by `shaderpipe layout generate`."
 _C_PREAMBLE = f"// {_NOTICE}\n#pragma once\n\n#include <assert.h>\n#include <stddef.h>\n#include <stdint.h>"
 LANGUAGES = {
-    "c": _Language(_c, _C_WORDS, _C_PREAMBLE, "\n\n"),
+    "c": _Language(_c, f"{_C_WORDS} {_STDINT_WORDS}", _C_PREAMBLE, "\n\n"),
     "rust": _Language(_rust, _RUST_WORDS, f"// {_NOTICE}", "\n\n"),
-    "ctypes": _Language(_ctypes, _PYTHON_WORDS, f"# {_NOTICE}\nimport ctypes", "\n\n\n"),
+    "ctypes": _Language(_ctypes, f"{_PYTHON_WORDS} {_CTYPES_WORDS}", f"# {_NOTICE}\nimport ctypes", "\n\n\n"),
     "numpy": _Language(_numpy, _PYTHON_WORDS, f"# {_NOTICE}\nimport numpy as np", "\n\n"),
 }
 

@@ -9,7 +9,7 @@ import re
 
 from shaderpipe.config import Config
 from shaderpipe.files import decode_text, read_bytes
-from shaderpipe.job import Job, Source
+from shaderpipe.hooks import Job, Source
 from shaderpipe_dxil.program import Program, compile_hlsl, load_program
 from shaderpipe_layout.dxil import known_names, read_program
 from shaderpipe_layout.model import Layout, Place, Remark, no_such_struct, place_in

@@ -128,6 +128,11 @@ class Struct:
             raise self.place.error(f"`{self.name}` has more than {MAX_MEMBERS:,} members, nested ones included")
 
     @property
+    def is_bare(self) -> bool:
+        """Whether it stands for a buffer that holds one value with no struct around it."""
+        return len(self.members) == 1 and not self.members[0].name and not self.members[0].offset
+
+    @property
     def unbounded(self) -> bool:
         return bool(self.members) and self.members[-1].unbounded
 
@@ -152,6 +157,8 @@ class Layout(NamedTuple):
     warnings: tuple[Remark, ...] = ()
     # What the shader's address space forbids.
     violations: tuple[Remark, ...] = ()
+    # Why the shader never sees the struct in this layout, so that no host can be checked against it.
+    unused: Remark | None = None
 
 
 def dimensions(type: Type) -> list[Array]:

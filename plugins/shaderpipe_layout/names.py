@@ -1,6 +1,7 @@
 """What a member's name says: which member it pairs with, and whether it is padding."""
 
 import re
+from collections.abc import Callable
 
 _PADDING = re.compile(
     r"_+|_*(m_)?(pad|padding|reserved|unused|dummy|spare|filler)[_\d]*|_+(pad|padding)(_\w+|[a-z])", re.IGNORECASE
@@ -14,6 +15,10 @@ LAST_ELEMENT = "_last"
 def pairing_key(name: str) -> str:
     """The same for `viewProj`, `view_proj`, `m_viewProj` and `ViewProj`."""
     return re.sub(r"^[mg]_(?=.)|[\W_]", "", name).casefold()
+
+
+# What two names may share, from the most to the least. A generated host adds underscores to a reserved word.
+SPELLINGS: tuple[Callable[[str], str], ...] = (str, lambda name: name.strip("_"), pairing_key)
 
 
 def is_padding(name: str) -> bool:

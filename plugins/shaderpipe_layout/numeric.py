@@ -6,7 +6,7 @@ What counts is that each of the shader's scalars meets one of its type, and that
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from itertools import islice
 from typing import NamedTuple
 
@@ -113,27 +113,49 @@ def _size_difference(shader: Type, host: Type, scalar: Scalar) -> Difference:
     return Difference("size", sizes(shader, host))
 
 
-def _scalars(type: Type, offset: int = 0) -> Iterator[tuple[int, Scalar]]:
+def _scalars(type: Type, offset: int, cuts: Callable[[Type, int], bool]) -> Iterator[tuple[int, Scalar]]:
+    """Leaves out each part of which `cuts` is true."""
     if isinstance(type, Scalar):
         yield offset, type
-    elif isinstance(type, Array):
-        for index in range(type.count if type.size else 0):
-            yield from _scalars(type.element, offset + index * type.stride)
+        return
+    parts: Iterable[tuple[Type, int]]
+    if isinstance(type, Array):
+        parts = ((type.element, index * type.stride) for index in range(type.count if type.size else 0))
     else:
-        for member in type.members:
-            if not is_padding(member.name):
-                yield from _scalars(member.type, offset + member.offset)
+        parts = ((member.type, member.offset) for member in type.members if not is_padding(member.name))
+    for part, start in parts:
+        if not cuts(part, offset + start):
+            yield from _scalars(part, offset + start, cuts)
 
 
 def _scalar_difference(shader: Type, host: Type) -> Difference | None:
-    listed = list(islice(_scalars(host), _MAX_SCALARS + 1))
+    """The shader's columns or elements are cells. A host's own vector that lies across two is not one of them."""
+    arrays = [array for array in dimensions(shader) if array.role != "vector"]
+    cells = arrays[-1] if arrays and all(array.stride % (arrays[-1].stride or 1) == 0 for array in arrays) else None
+    across: list[tuple[int, int]] = []
+
+    def cuts(part: Type, start: int) -> bool:
+        if cells is None or not cells.stride or isinstance(part, Scalar):
+            return False
+        end = start + extent(part)
+        within = start // cells.stride >= (end - 1) // cells.stride
+        if within or (start % cells.stride == 0 and not 0 < end % cells.stride < cells.element.size):
+            return False
+        across.append((start, end))
+        return True
+
+    listed = list(islice(_scalars(host, 0, cuts), _MAX_SCALARS + 1))
     if len(listed) > _MAX_SCALARS:
         return Difference("type", "has another shape on the host; give the two arrays the same length")
     held: dict[int, list[Scalar]] = {}
     for offset, scalar in listed:
         held.setdefault(offset, []).append(scalar)
-    for offset, scalar in _scalars(shader):
-        if not any(_suits(scalar, candidate) for candidate in held.get(offset, ())):
-            found = str(held[offset][0]) if offset in held else "nothing"
-            return Difference("type", f"holds {scalar} at its byte {offset} in the shader and {found} on the host")
+    for offset, scalar in _scalars(shader, 0, lambda *_: False):
+        if any(_suits(scalar, candidate) for candidate in held.get(offset, ())):
+            continue
+        if cells and (cut := next((part for part in across if part[0] <= offset < part[1]), None)):
+            spacing = f"its {_ELEMENT_NAMES[cells.role]}s are {cells.stride} bytes apart in the shader"
+            return Difference("stride", f"differs: {spacing}, but the host has a part from byte {cut[0]} to {cut[1]}")
+        found = str(held[offset][0]) if offset in held else "nothing"
+        return Difference("type", f"holds {scalar} at its byte {offset} in the shader and {found} on the host")
     return None

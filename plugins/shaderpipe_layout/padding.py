@@ -78,8 +78,12 @@ class _Planner:
             if not member.unbounded and member.offset + extent(member.type) > limit:
                 raise member.place.error(f"`{member.name}` overlaps what follows it, so no host struct can match")
             data += self._member(member._replace(name=member.name or f"member{index}"), limit - member.offset)
+        # Names that can stay come first, so that none is taken by another that has to change.
         taken: set[str] = set()
-        data = [field._replace(name=_identifier(field.name, self.reserved, taken)) for field in data]
+        for at in sorted(
+            range(len(data)), key=lambda at: _identifier(data[at].name, self.reserved, set()) != data[at].name
+        ):
+            data[at] = data[at]._replace(name=_identifier(data[at].name, self.reserved, taken))
         end = gaps = 0
         for field in [*data, None]:
             start = field.offset if field else size

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from shaderpipe.errors import InputError, ShaderpipeError, format_warning
+from shaderpipe.errors import InputError, NotCheckedError, ShaderpipeError, format_warning
 from shaderpipe_layout.compare import Finding, compare
 from shaderpipe_layout.generate import declare
 from shaderpipe_layout.model import (
@@ -42,6 +42,8 @@ class Verdict(NamedTuple):
 
 
 def judge(shader: Layout, host: Layout, *, by_order: bool = False) -> Verdict:
+    if unused := shader.unused:
+        raise NotCheckedError(unused.message, file=unused.place.file, line=unused.place.line, hint=unused.hint)
     forbidden = [Finding("address-space", "", v.message, v.place, NOWHERE, hint=v.hint) for v in shader.violations]
     return Verdict(shader, host, forbidden + compare(shader.struct, host.struct, by_order=by_order))
 
@@ -162,7 +164,11 @@ def _pieces(type: Type, offset: int, path: str) -> Iterator[tuple[int, int, str]
     """The start, end and name of each run of data."""
     if isinstance(type, Struct):
         for member in type.members:
-            yield from _pieces(member.type, offset + member.offset, f"{path}.{member.name or '?'}".removeprefix("."))
+            yield from _pieces(
+                member.type,
+                offset + member.offset,
+                f"{path}.{member.name or (type.name if type.is_bare else '?')}".removeprefix("."),
+            )
     elif (
         isinstance(type, Array)
         and type.count
@@ -196,17 +202,22 @@ def _starts(struct: Struct) -> dict[int, str]:
     return starts
 
 
+def _is_within(path: str, members: set[str]) -> bool:
+    return path in members or any(path[:at] in members for at, letter in enumerate(path) if letter in ".[")
+
+
 def _byte_map(verdict: Verdict) -> list[str]:
     """What starts at each offset on either side; a bar continues what is above it."""
     structs = verdict.shader.struct, verdict.host.struct
     sides = [_starts(struct) for struct in structs]
     offsets = sorted(sides[0].keys() | sides[1].keys())
     faulty = {finding.member for finding in verdict.findings if finding.cause and finding.member}
-    firsts = (at for at, o in enumerate(offsets) if any(side.get(o, "").startswith(tuple(faulty)) for side in sides))
+    firsts = (at for at, o in enumerate(offsets) if any(_is_within(side.get(o, ""), faulty) for side in sides))
     start = max(0, min(next(firsts, len(offsets)) - _SPELLED_OUT, len(offsets) - _MAP_ROWS))
+    ends = [max(side) for side in sides]
     rows: list[tuple[str, ...]] = [("byte", "shader", "host"), *([("...", "", "")] if start else [])]
     for offset in offsets[start : start + _MAP_ROWS]:
-        cells = [side.get(offset, "|" if offset < max(side) else "") for side in sides]
+        cells = [side.get(offset, "|" if offset < end else "") for side, end in zip(sides, ends, strict=True)]
         rows.append((str(offset), *cells))
     if start + _MAP_ROWS < len(offsets):
         rows.append(("...", "", ""))

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from shaderpipe.errors import InputError, NotCheckedError, UsageError
 from shaderpipe.extras import install_hint
-from shaderpipe.job import Source
+from shaderpipe.hooks import Source
 from shaderpipe_layout.model import Layout
 from shaderpipe_layout.options import Settings
 from shaderpipe_layout.report import Verdict, judge

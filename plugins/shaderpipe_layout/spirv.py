@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from shaderpipe.ir.core import Inst
-from shaderpipe.ir.module import Module, constant_bits
+from shaderpipe.ir import Inst, Module, constant_bits
 from shaderpipe.ir.spv import Decoration, Op
 from shaderpipe_layout.model import (
     MAX_DEPTH,

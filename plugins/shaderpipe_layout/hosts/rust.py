@@ -2,14 +2,25 @@
 
 from __future__ import annotations
 
-import operator
 import re
-from collections.abc import Callable
 
 from tree_sitter import Node
 
-from shaderpipe_layout.hosts.rust_modules import Crate, Item, Module, parts, path_of, text, with_attributes
-from shaderpipe_layout.hosts.rust_types import KNOWN_TYPES, Sized
+from shaderpipe.errors import InputError
+from shaderpipe_layout.hosts.rust_constants import Argument, Constants, Integer, Site, integer
+from shaderpipe_layout.hosts.rust_modules import (
+    NAMES,
+    Crate,
+    Item,
+    Module,
+    child,
+    parts,
+    path_of,
+    require_parsed,
+    text,
+    with_attributes,
+)
+from shaderpipe_layout.hosts.rust_types import KNOWN_TYPES, MARKER, Sized
 from shaderpipe_layout.model import (
     MAX_DEPTH,
     Layout,
@@ -21,23 +32,11 @@ from shaderpipe_layout.model import (
     no_such_struct,
     round_up,
     scalar_named,
-    too_deep,
 )
 
-_INTEGER = re.compile(r"(0x[0-9a-fA-F]{1,32}|0o[0-7]{1,32}|0b[01]{1,64}|[0-9]{1,32})([iu](8|16|32|64|128|size))?")
-_OPERATORS: dict[str, Callable[[int, int], int]] = {
-    "+": operator.add,
-    "-": operator.sub,
-    "*": operator.mul,
-    "/": operator.floordiv,
-    "%": operator.mod,
-    "<<": lambda left, right: left << min(right, 64),
-    ">>": operator.rshift,
-    "&": operator.and_,
-    "|": operator.or_,
-    "^": operator.xor,
-}
-_NAMES = {"identifier", "scoped_identifier", "type_identifier", "scoped_type_identifier", "primitive_type"}
+# Each instance of a generic may name several more.
+_MAX_INSTANCES = 10_000
+_NO_LAYOUT = ("lifetime", "lifetime_parameter", "attribute_item")
 _UNKNOWN = "Known are fixed-width numbers, arrays, this crate's #[repr(C)] types, and glam's when imported from glam."
 
 
@@ -51,25 +50,13 @@ def read_rust(path: str, name: str, target: str | None) -> Layout:
         if len(named) > 1:
             raise Place(path).error(f"`{name}` is ambiguous", f"Write one of: {', '.join(named)}.")
         if not named:
-            _require_parsed(root, root.body)
+            require_parsed(root, root.body)
             raise no_such_struct(name, structs, path)
         item = structs[named[0]]
-    struct = _Types(crate, target).item(item, 0).type
+    struct = _Types(crate, target).item(item, [], Site(root, {}), 0).type
     if not isinstance(struct, Struct):
         raise no_such_struct(name, structs, path)
     return Layout(struct, "rust", tuple(module.file for module in crate.files.values()))
-
-
-def _require_parsed(module: Module, node: Node) -> None:
-    if node.has_error:
-        while not node.is_error and (inner := next((child for child in node.children if child.has_error), None)):
-            node = inner
-        raise module.place(node).error("this is not Rust that can be parsed", "See what rustc says of it.")
-
-
-def _integer(literal: str) -> int | None:
-    match = _INTEGER.fullmatch(literal.replace("_", ""))
-    return None if match is None else int(match[1], 10 if match[1].isdigit() else 0)
 
 
 def _representation(item: Item) -> dict[str, list[int]]:
@@ -81,7 +68,7 @@ def _representation(item: Item) -> dict[str, list[int]]:
             raise place.error(f"the repr of `{item.name}` depends on `cfg`", "Write #[repr(...)] with no condition.")
         if attribute.startswith("repr("):
             for word, argument in re.findall(r"(\w+)(?:\(([^)]*)\))?", attribute[5:-1]):
-                value = _integer(argument or "1")
+                value = integer(argument or "1")
                 if not value or value & (value - 1):
                     raise place.error(f"{word}({argument}) needs a power of two")
                 words.setdefault(word, []).append(value)
@@ -93,20 +80,55 @@ class _Types:
         self.crate = crate
         # 32-bit x86 aligns 8-byte numbers to 4, except on Windows.
         self._narrow = bool(re.match(r"i[3-6]86-(?!.*(windows|uefi))", target or ""))
-        self._items: dict[int, Sized] = {}
-        self._constants: dict[int, int] = {}
+        self._constants = Constants(crate, target, lambda *where: self._type(*where).type.size)
+        self._items: dict[tuple[int, tuple[Argument, ...]], Sized] = {}
 
-    def item(self, item: Item, depth: int) -> Sized:
-        node, module = item.node, item.module
-        if node.id not in self._items:
-            _require_parsed(module, node)
-            if node.child_by_field_name("type_parameters"):
-                raise module.place(node).error(f"`{item.name}` is generic, which is not supported")
+    def item(self, item: Item, given: list[Node], user: Site, depth: int) -> Sized:
+        """`given` are its generic arguments, as written at `user`."""
+        node = item.node
+        require_parsed(item.module, node)
+        site = self._instance(item, given, user, depth)
+        key = node.id, tuple(site.arguments.values())
+        if key not in self._items:
+            if len(self._items) > _MAX_INSTANCES:
+                raise item.module.place(node).error(f"the struct involves more than {_MAX_INSTANCES:,} types")
             if node.type == "type_item":
-                self._items[node.id] = self._type(parts(node)[-1], module, depth + 1)
+                self._items[key] = self._type(child(node, "type"), site, depth + 1)
             else:
-                self._items[node.id] = self._enum(item) if node.type == "enum_item" else self._struct(item, depth)
-        return self._items[node.id]
+                self._items[key] = self._enum(item) if node.type == "enum_item" else self._struct(item, site, depth)
+        return self._items[key]
+
+    def _instance(self, item: Item, given: list[Node], user: Site, depth: int) -> Site:
+        site, place = Site(item.module, {}), item.module.place(item.node)
+        listed = item.node.child_by_field_name("type_parameters")
+        parameters = [node for node in (parts(listed) if listed else []) if node.type not in _NO_LAYOUT]
+        given = [node for node in given if node.type not in _NO_LAYOUT]
+        if len(given) > len(parameters):
+            raise user.module.place(given[0]).error(f"`{item.name}` has too many generic arguments")
+        for at, parameter in enumerate(parameters):
+            name = text(parameter.child_by_field_name("name"))
+            default = parameter.child_by_field_name("default_type") or parameter.child_by_field_name("value")
+            written, where = (given[at], user) if at < len(given) else (default, site)
+            if written is None:
+                hint = f"Name an alias that gives it one, such as `type Shared = {item.name}<...>;`."
+                raise place.error(f"`{item.name}` is generic, and `{name}` has no argument", hint)
+            if parameter.type == "const_parameter":
+                type = self._constants.integer_type(child(parameter, "type"), item.module)
+                site.arguments[name] = Integer(self._constants.evaluate(written, where, type, depth + 1), type)
+            else:
+                site.arguments[name] = self._argument(written, where, depth + 1)
+        return site
+
+    def _argument(self, node: Node, site: Site, depth: int) -> Sized | InputError:
+        """One with no known layout may only mark a PhantomData, so it is refused where it is used."""
+        if isinstance(passed := site.arguments.get(text(node)), InputError):
+            return passed
+        try:
+            return self._type(node, site, depth)
+        except InputError as error:
+            if depth > MAX_DEPTH // 2:
+                raise
+            return error
 
     def _enum(self, item: Item) -> Sized:
         words = _representation(item)
@@ -119,7 +141,7 @@ class _Types:
             return Sized(Scalar("enum", 4), 4)
         raise place.error(f"the enum `{item.name}` has no fixed size", "Add #[repr(u32)].")
 
-    def _struct(self, item: Item, depth: int) -> Sized:
+    def _struct(self, item: Item, site: Site, depth: int) -> Sized:
         module, words = item.module, _representation(item)
         place = module.place(item.node)
         if not words.keys() & {"C", "transparent"}:
@@ -134,7 +156,9 @@ class _Types:
             if any(re.match(r"cfg\(|cfg_attr\(.*\bcfg\(", attribute) for attribute in attributes):
                 raise module.place(field).error(f"`{name}` depends on `cfg`, so the struct has no one layout")
             written = parts(field)[-1] if named else field
-            type, align = self._type(written, module, depth + 1)
+            type, align = self._type(written, site, depth + 1)
+            if type is MARKER.type:
+                continue
             align = min([align, *words.get("packed", ())])
             offset = 0 if item.node.type == "union_item" else round_up(end, align)
             members.append(Member(name, offset, type, " ".join(text(written).split()), module.place(field), align))
@@ -145,49 +169,27 @@ class _Types:
     def _outside(self, known: Sized) -> Sized:
         return known._replace(align=4) if self._narrow and known.align == 8 else known
 
-    def _type(self, node: Node, module: Module, depth: int) -> Sized:
+    def _type(self, node: Node, site: Site, depth: int) -> Sized:
+        module = site.module
         if depth > MAX_DEPTH:
             raise module.place(node).error(f"`{text(node)[:40]}` contains itself, or is nested too deeply")
         if node.type == "array_type" and (length := node.child_by_field_name("length")):
-            element, align = self._type(parts(node)[0], module, depth + 1)
-            return Sized(dense_array(element, self._constant(length, module, depth + 1)), align)
-        if node.type in _NAMES:
-            found = self.crate.resolve(module, path_of(node))
+            element, align = self._type(parts(node)[0], site, depth + 1)
+            count = self._constants.evaluate(length, site, "usize", depth + 1)
+            if count < 0:
+                raise module.place(length).error(f"the length `{text(length)[:80]}` is negative")
+            return Sized(dense_array(element, count), align)
+        argument = site.arguments.get(text(node))
+        if isinstance(argument, InputError):
+            raise argument
+        if isinstance(argument, Sized):
+            return argument
+        name, given = (parts(node)[0], parts(parts(node)[-1])) if node.type == "generic_type" else (node, [])
+        if name.type in NAMES:
+            found = self.crate.resolve(module, path_of(name))
             if isinstance(found, Item):
                 if found.node.type != "const_item":
-                    return self.item(found, depth)
+                    return self.item(found, given, site, depth)
             elif not isinstance(found, Module) and found in KNOWN_TYPES:
                 return self._outside(KNOWN_TYPES[found])
         raise module.place(node).error(f"the layout of the type `{text(node)[:80]}` is unknown", _UNKNOWN)
-
-    def _constant(self, node: Node, module: Module, depth: int) -> int:
-        if depth > 2 * MAX_DEPTH:
-            raise too_deep(module.place(node))
-        value = self._evaluate(node, module, depth + 1)
-        if value is None or not 0 <= value < 2**64:
-            hint = "A length may use integers, this crate's constants, arithmetic and size_of."
-            raise module.place(node).error(f"cannot evaluate `{text(node)[:80]}`", hint)
-        return value
-
-    def _evaluate(self, node: Node, module: Module, depth: int) -> int | None:
-        inner = parts(node)
-        if node.type == "integer_literal":
-            return _integer(text(node))
-        if node.type in ("parenthesized_expression", "block") and len(inner) == 1:
-            return self._constant(inner[0], module, depth)
-        if node.type == "type_cast_expression" and (cast := re.fullmatch(r"[iu](8|16|32|64|size)", text(inner[-1]))):
-            value = self._constant(inner[0], module, depth)
-            return value if value.bit_length() <= int(cast[1].replace("size", "64")) - (cast[0][0] == "i") else None
-        if node.type == "binary_expression" and (symbol := text(node.child_by_field_name("operator"))) in _OPERATORS:
-            left, right = (self._constant(side, module, depth) for side in (inner[0], inner[-1]))
-            return None if symbol in "/%" and right == 0 else _OPERATORS[symbol](left, right)
-        if node.type == "call_expression" and re.match(r"(::)?((core|std)::)?(mem::)?size_of::<", text(node)):
-            measured = parts(parts(inner[0])[-1]) if inner[0].type == "generic_function" else []
-            return self._type(measured[0], module, depth).type.size if measured else None
-        found = self.crate.resolve(module, path_of(node)) if node.type in _NAMES else None
-        if isinstance(found, Item) and found.node.type == "const_item":
-            if found.node.id not in self._constants:
-                _require_parsed(found.module, found.node)
-                self._constants[found.node.id] = self._constant(parts(found.node)[-1], found.module, depth)
-            return self._constants[found.node.id]
-        return None

@@ -15,6 +15,7 @@ from shaderpipe_layout.model import MAX_DEPTH, Place, place_in, too_deep
 
 Path = tuple[str, ...]
 _ITEMS = {"struct_item", "union_item", "enum_item", "type_item", "const_item", "mod_item"}
+NAMES = {"identifier", "scoped_identifier", "type_identifier", "scoped_type_identifier", "primitive_type"}
 _COMMENTS = {"line_comment", "block_comment"}
 _ROOT_FILES = ("lib.rs", "main.rs")
 
@@ -27,8 +28,16 @@ def parts(node: Node) -> list[Node]:
     return [child for child in node.named_children if child.type not in _COMMENTS]
 
 
+def child(node: Node, name: str) -> Node:
+    """One that the grammar requires."""
+    found = node.child_by_field_name(name)
+    assert found is not None
+    return found
+
+
 def path_of(node: Node | None) -> Path:
-    return tuple(word.strip().removeprefix("r#") for word in text(node).split("::") if word.strip())
+    words = re.sub(r"//[^\n]*|/\*.*?\*/", "", text(node), flags=re.DOTALL).split("::")
+    return tuple(word.strip().removeprefix("r#") for word in words if word.strip())
 
 
 def with_attributes(nodes: list[Node]) -> Iterator[tuple[Node, list[str]]]:
@@ -86,6 +95,13 @@ class Module:
             elif path := prefix + path_of(node.child_by_field_name("path") if node.type == "use_as_clause" else node):
                 path = path[:-1] if path[-1] == "self" and prefix else path
                 self.imports.setdefault(text(node.child_by_field_name("alias")) or path[-1], []).append(path)
+
+
+def require_parsed(module: Module, node: Node) -> None:
+    if node.has_error:
+        while not node.is_error and (inner := next((child for child in node.children if child.has_error), None)):
+            node = inner
+        raise module.place(node).error("this is not Rust that can be parsed", "See what rustc says of it.")
 
 
 class Crate:

@@ -5,12 +5,16 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from shaderpipe_layout.model import Array, Scalar, Type, round_up, scalar_named, vector
+from shaderpipe_layout.model import Array, Scalar, Struct, Type, round_up, scalar_named, vector
 
 
 class Sized(NamedTuple):
     type: Type
     align: int
+
+
+# PhantomData, which takes no bytes and is no member.
+MARKER = Sized(Struct("PhantomData", (), 0), 1)
 
 
 def _glam() -> Iterator[tuple[str, Sized]]:
@@ -44,6 +48,8 @@ def _known() -> Iterator[tuple[str, Sized]]:
         scalars |= {f"{module}::c_{name}": scalars[same] for name, same in c_names.items()}
     for name, scalar in scalars.items():
         yield name, Sized(scalar, scalar.size)
+    for crate in ("core", "std"):
+        yield f"{crate}::marker::PhantomData", MARKER
     for name, sized in _glam():
         for module in ("glam", "spirv_std::glam", "bevy::math", "bevy::prelude", "bevy_math", "bevy_math::prelude"):
             yield f"{module}::{name}", sized

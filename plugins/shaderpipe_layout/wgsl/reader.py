@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 from collections.abc import Iterator
 
 from shaderpipe.errors import InputError
@@ -17,6 +18,7 @@ from shaderpipe_layout.model import (
     innermost,
     no_such_struct,
     round_up,
+    spell,
     structs_in,
 )
 from shaderpipe_layout.wgsl.syntax import Cursor, Document
@@ -26,30 +28,76 @@ _UNIFORM = "in the uniform address space"
 
 
 def read_wgsl(text: str, file: str, name: str, *, uniform: bool = False) -> Layout:
-    """`uniform` applies that address space's rules even if no var<uniform> in the file holds the struct."""
+    """`name` is a type's or a buffer's. `uniform` applies that address space's rules even if no variable has it."""
     document = Document(text, file)
-    declaration = document.declarations.get(name)
     types = Types(document)
-    struct = types.declared(declaration).type if declaration else None
-    if declaration is None or not isinstance(struct, Struct):
-        raise no_such_struct(name, (n for n, d in document.declarations.items() if d.kind == "struct"), file)
-    holders = [holder for holder in _uniform_variables(types) if struct in structs_in(holder.type)]
+    struct = _named(types, name)
+    holders = [
+        (space, held) for space, held in _variables(types) if held.name == name or struct in structs_in(held.type)
+    ]
     if uniform:
-        holders.append(Member(name, 0, struct, name, struct.place))
+        holders.append(
+            ("uniform", Member(name, 0, struct.members[0].type if struct.is_bare else struct, "", struct.place))
+        )
     relaxed = "uniform_buffer_standard_layout" in document.requirements
-    violations = dict.fromkeys(remark for holder in holders for remark in _uniform_violations(holder, relaxed))
-    as_naga = Types(document, like_naga=True).declared(declaration).type
-    return Layout(struct, "wgsl", (file,), tuple(_naga_warnings(struct, as_naga))[:1], tuple(violations))
+    uniforms = (held for space, held in holders if space == "uniform")
+    violations = dict.fromkeys(remark for held in uniforms for remark in _uniform_violations(held, relaxed))
+    warnings = tuple(_naga_warnings(struct, _named(Types(document, like_naga=True), name)))[:1]
+    unused, doubt = (None, None) if holders else _stage_remarks(types, struct)
+    return Layout(struct, "wgsl", (file,), (*warnings, *filter(None, [unused, doubt])), tuple(violations), unused)
 
 
-def _uniform_variables(types: Types) -> Iterator[Member]:
-    for start in types.document.uniform_types:
+def _named(types: Types, name: str) -> Struct:
+    document = types.document
+    declaration = document.declarations.get(name)
+    buffer = next((buffer for buffer in document.buffers if buffer.name.text == name), None)
+    if declaration:
+        token, spelling, (type, align) = declaration.name, name, types.declared(declaration)
+    elif buffer:
+        cursor = Cursor(document, buffer.type_start)
+        token, (type, align) = buffer.name, types.parse(cursor)
+        spelling = document.spelling(buffer.type_start, cursor.at)
+    else:
+        structs = (known for known, each in document.declarations.items() if each.kind == "struct")
+        raise no_such_struct(name, [*structs, *(buffer.name.text for buffer in document.buffers)], document.file)
+    sizes = (type.size, round_up(type.size, align), round_up(type.size, 16))
+    if isinstance(type, Array) and not type.count:  # it stands for its element, as a structured buffer does
+        spelling, sizes = spell(type.element), (type.stride, type.stride, type.stride)
+        type = type.element
+    if isinstance(type, Struct):
+        return type
+    place = document.place(token)
+    return Struct(name, (Member("", 0, type, spelling, place, align),), sizes[0], place, align, sizes[1:])
+
+
+def _variables(types: Types) -> Iterator[tuple[str, Member]]:
+    """Each buffer's address space, and what it holds."""
+    for name, space, start in types.document.buffers:
         try:
             type = types.parse(Cursor(types.document, start)).type
         except InputError:
             continue  # a fault in another variable's type says nothing about this struct
-        name = types.document.tokens[start - 2]
-        yield Member(name.text, 0, type, "", types.document.place(name))
+        yield space, Member(name.text, 0, type, "", types.document.place(name))
+
+
+def _stage_remarks(types: Types, struct: Struct) -> tuple[Remark | None, Remark | None]:
+    """Of a struct that no buffer holds: that it only passes between stages, or else that it may."""
+    document = types.document
+    fields = document.declarations[struct.name].fields if struct.name in document.declarations else ()
+    if not any("location" in field.attributes or "builtin" in field.attributes for field in fields):
+        return None, None
+    hint = (
+        "A vertex buffer's offsets and formats are the pipeline's attributes: take them from the host struct. "
+        "If a buffer holds it too, name the file that declares that buffer."
+    )
+    for name, role in document.stage_types.items():
+        declaration = document.declarations.get(name)
+        with contextlib.suppress(InputError):
+            if declaration and types.declared(declaration).type is struct:
+                message = f"`{struct.name}` is {role} that no buffer holds, so a buffer's padding does not apply to it"
+                return Remark(message, struct.place, hint), None
+    message = f"`{struct.name}` is laid out as in a storage buffer, which says nothing of it as a vertex input"
+    return None, Remark(message, struct.place, hint)
 
 
 def _uniform_violations(variable: Member, relaxed: bool) -> Iterator[Remark]:

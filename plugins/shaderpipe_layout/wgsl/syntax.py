@@ -6,6 +6,7 @@ that has no bearing on the struct in question, however new, cannot stop it from 
 
 from __future__ import annotations
 
+import itertools
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -22,6 +23,7 @@ _TOKEN = re.compile(
 )
 _COMMENT_MARK = re.compile(r"/\*|\*/")
 _CLOSERS = {"(": ")", "[": "]", "{": "}"}
+_HOST_SPACES = ("uniform", "storage", "immediate", "push_constant")
 END = ""
 
 
@@ -48,6 +50,14 @@ class Declaration(NamedTuple):
     fields: tuple[Field, ...] = ()
 
 
+class Buffer(NamedTuple):
+    """A variable that the host fills."""
+
+    name: Token
+    space: str
+    type_start: int
+
+
 class Document:
     def __init__(self, text: str, file: str) -> None:
         self.file = file
@@ -55,8 +65,9 @@ class Document:
         self.lines = text.split("\n")
         self.tokens = self._tokenize()
         self.declarations: dict[str, Declaration] = {}
-        # Where the type of each var<uniform> starts.
-        self.uniform_types: list[int] = []
+        self.buffers: list[Buffer] = []
+        # The types that vertex and fragment entry points take and give, each with a role such as "a vertex input".
+        self.stage_types: dict[str, str] = {}
         self.requirements: set[str] = set()
         self._depth = 0
         cursor = Cursor(self, 0)
@@ -107,7 +118,7 @@ class Document:
         raise self.error(opening, "this comment is never closed", "Block comments nest: each /* needs its own */.")
 
     def _declaration(self, cursor: Cursor) -> None:
-        _attributes(cursor)
+        attributes = _attributes(cursor)
         keyword = cursor.text
         if keyword not in _KEYWORDS:
             hint = "Run the preprocessor first: this is not plain WGSL." if keyword == "#" else ""
@@ -116,7 +127,7 @@ class Document:
         if keyword == "struct":
             self._declare(Declaration(keyword, cursor.name(), cursor.at, _fields(cursor)))
         elif keyword == "fn":
-            cursor.skip_to("{")
+            self._signature(cursor, next((stage for stage in ("vertex", "fragment") if stage in attributes), ""))
             cursor.skip()
         elif keyword != ";":
             start = cursor.at
@@ -126,8 +137,17 @@ class Document:
             words = [token.text for token in self.tokens[start : cursor.at]]
             if keyword == "requires":
                 self.requirements.update(words)
-            elif keyword == "var" and words[:2] == ["<", "uniform"] and ":" in words:
-                self.uniform_types.append(start + words.index(":") + 1)
+            elif keyword == "var" and words[:1] == ["<"] and ":" in words and words[1] in _HOST_SPACES:
+                colon = start + words.index(":")
+                self.buffers.append(Buffer(self.tokens[colon - 1], words[1], colon + 1))
+
+    def _signature(self, cursor: Cursor, stage: str) -> None:
+        start = cursor.at
+        cursor.skip_to("{")
+        for before, token in itertools.pairwise(self.tokens[start : cursor.at] if stage else ()):
+            if before.text in (":", ">"):
+                role = f"a {stage} {'input' if before.text == ':' else 'output'}"
+                self.stage_types.setdefault(token.text, role)
 
     def _declare(self, declaration: Declaration) -> None:
         first = self.declarations.setdefault(declaration.name.text, declaration)
