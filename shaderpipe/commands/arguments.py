@@ -6,6 +6,8 @@ from typing import Any
 from shaderpipe.config import Config, parse_settings
 from shaderpipe.job import Source
 
+__all__ = ["add_compiler_arguments", "add_config_arguments", "config_from"]
+
 
 def add_config_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--config", metavar="FILE|PRESET", help="a TOML file, or the name of a preset")
