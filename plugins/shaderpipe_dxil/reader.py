@@ -12,6 +12,8 @@ from shaderpipe_dxil.lower.bindings import Bindings
 from shaderpipe_dxil.lower.context import Context
 from shaderpipe_dxil.lower.descriptors import Descriptors
 from shaderpipe_dxil.lower.functions import lower_function
+from shaderpipe_dxil.lower.handles import keep_indices
+from shaderpipe_dxil.lower.numerics import finish_numerics
 from shaderpipe_dxil.lower.operations.barriers import fences_uavs
 from shaderpipe_dxil.lower.reflect import reflect
 from shaderpipe_dxil.lower.resources import Resources
@@ -38,7 +40,7 @@ def read_source(job: Job, source: Source) -> Module:
     """Read DXIL that is not the job's own source, such as a compiler's output."""
     program: Program = job.attachments.pop(_PARSED, None) or load_program(source)
     shader = _choose(read_shaders(program.module), source.entry)
-    module = _lower(program, shader, Bindings(job.config.options("bindings")))
+    module = _lower(program, shader, job, source is job.source)
     program.module.release()
     return module
 
@@ -71,17 +73,21 @@ def _choose(shaders: list[Shader], wanted: str | None) -> Shader:
     raise InputError(problem, hint=f"Choose one with -E: {', '.join([shader.name for shader in shaders])}.")
 
 
-def _lower(program: Program, shader: Shader, bindings: Bindings) -> Module:
+def _lower(program: Program, shader: Shader, job: Job, precompiled: bool) -> Module:
     if shader.stage == "node":
         raise unsupported(f"a work graph (the node shader {shader.name})", "Vulkan has no portable work graphs.")
     resources = Resources(program.module)
     survey = Survey(OPERATIONS, shader.stage)
-    context = Context(shader, survey, bindings)
+    context = Context(shader, survey, Bindings(job.config.options("bindings")))
+    context.exact_numerics = job.config.options("dxil").numerics == "exact"
+    context.had_lifetime_markers = precompiled and shader.minor_version >= 6
     stage = context.stage = create_stage(context)
     entry = context.entry = context.module.add_entry_point(stage.model, context.function, shader.name)
     roots = stage.roots()
     for root in roots:
         survey.add(root)
+    if survey.keeps_handles:
+        keep_indices(survey)
     used = Usage(survey, resources, context.native_16_bit).record()
     annotations = Annotations(program.reflection(), context.native_16_bit)
     for resource in used:
@@ -101,6 +107,9 @@ def _lower(program: Program, shader: Shader, bindings: Bindings) -> Module:
         context.modes[denormals] = [32]
     for mode, operands in context.modes.items():
         entry.function.add_mode(mode, *operands)
+    finish_numerics(context, used)
+    for message, hint in context.warnings.items():
+        job.warn(message, hint=hint)
     context.module.reflection = reflect(context)
     context.release()
     return context.module

@@ -48,6 +48,13 @@ class Context(Emitter):
         self.bindings = bindings
         self.native_16_bit = bool(shader.flags & NATIVE_16_BIT)
         self.fences_uavs = False
+        self.exact_numerics = False
+        # The widths of the floats that must keep NaN, infinity and the sign of zero.
+        self.precise_widths: set[int] = set()
+        # Whether DXC may have compiled the shader with lifetime markers.
+        self.had_lifetime_markers = False
+        # Each message, with its hint.
+        self.warnings: dict[str, str] = {}
         # By each LLVM value's `slot`.
         self._values: list[Inst] = []
         self.pointers: dict[llvm.Value, Pointer] = {}
@@ -99,7 +106,7 @@ class Context(Emitter):
         if type.kind == llvm.ARRAY and 1 <= type.count <= _MAX_ELEMENTS:
             return module.array_type(self.type(type.element), type.count)
         if type.name == "dx.types.Handle":
-            raise unsupported("a resource handle in a variable, a parameter, a PHI or a select")
+            return self.uint  # see `handles`
         if type.kind == llvm.STRUCT and not type.opaque and len(type.members) < 1 << 14:
             name = type.name.rpartition(".")[2] if type.name.isascii() and type.name.isprintable() else ""
             return module.add_global(Op.TypeStruct, None, [self.type(member) for member in type.members], name)

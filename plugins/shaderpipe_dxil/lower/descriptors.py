@@ -207,8 +207,6 @@ class Descriptors:
         bindings = self.context.bindings
         if resource.in_heap:
             return bindings.heap_slot(kind)
-        if resource.first_register == 0xFFFFFFFF or resource.space == 0xFFFFFFFF:
-            raise unsupported(f"the resource {resource.name}, which has no register,", "Give it a register(...).")
         return bindings.register_slot(resource.name, resource.register, resource.space, kind == "counter")
 
     def _add_view(self, resource: Resource, width: int, storage: int, type: Inst, unit: Inst, kind: str) -> View:

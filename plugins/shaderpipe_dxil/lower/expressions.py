@@ -9,6 +9,7 @@ from shaderpipe.ir.module import constant_bits
 from shaderpipe.ir.spv import Op
 from shaderpipe.ir.types import length_of, scalar_of, width_of
 from shaderpipe_dxil.llvm import model as llvm
+from shaderpipe_dxil.lower import numerics
 from shaderpipe_dxil.lower.context import Context
 from shaderpipe_dxil.program.refusals import unsupported
 
@@ -76,6 +77,8 @@ def binary(context: Context, instruction: llvm.Instruction) -> Inst:
     left, right = context.value(first), context.value(second)
     if opcode in (llvm.FADD, llvm.FSUB, llvm.FMUL, llvm.FDIV, llvm.FREM):
         op = _FLOAT[opcode]
+        if not instruction.fast_math & llvm.UNSAFE_ALGEBRA:
+            numerics.preserve(context, first.type)
         if opcode == llvm.FSUB and constant_bits(left) == 1 << (width_of(left.result_type) - 1):
             return context.emit(Op.FNegate, right.type, [right])
         if instruction.fast_math & llvm.UNSAFE_ALGEBRA:
@@ -100,6 +103,8 @@ def binary(context: Context, instruction: llvm.Instruction) -> Inst:
         op = Op.UDiv if opcode == llvm.UDIV else Op.UMod
         return divide(context, op, context.unsigned(first), context.unsigned(second))
     left, right = context.signed(first), context.signed(second)
+    if context.exact_numerics and not 0 < (constant_bits(right) or 0) < 1 << (width_of(right.result_type) - 1):
+        return _divide_magnitudes(context, opcode == llvm.SDIV, left, right)
     quotient = context.binary(Op.SDiv, left, right)
     if opcode == llvm.SDIV:
         return quotient
@@ -132,11 +137,27 @@ def divide(context: Context, op: int, left: Inst, right: Inst) -> Inst:
     return context.select(zero, ones, context.binary(op, left, context.select(zero, ones, right)))
 
 
+def _divide_magnitudes(context: Context, quotient: bool, left: Inst, right: Inst) -> Inst:
+    """Direct3D has only unsigned division. Signed division made of it is defined for 0, and where it overflows."""
+    zero = context.splat(left.result_type, 0)
+    negative = [context.test(Op.SLessThan, value, zero) for value in (left, right)]
+    sizes = [_negated_if(context, negative[0], left), _negated_if(context, negative[1], right)]
+    result = divide(context, Op.UDiv if quotient else Op.UMod, sizes[0], sizes[1])
+    sign = context.binary(Op.LogicalNotEqual, negative[0], negative[1]) if quotient else negative[0]
+    return _negated_if(context, sign, result)
+
+
+def _negated_if(context: Context, condition: Inst, value: Inst) -> Inst:
+    return context.select(condition, context.binary(Op.ISub, context.splat(value.result_type, 0), value), value)
+
+
 def compare(context: Context, instruction: llvm.Instruction) -> Inst:
     predicate, first, second = instruction.predicate, instruction.operands[0], instruction.operands[1]
     left, right = context.value(first), context.value(second)
     type = context.type(instruction.type)
     if instruction.opcode == llvm.FCMP:
+        if not instruction.fast_math & llvm.UNSAFE_ALGEBRA:
+            numerics.preserve(context, first.type)
         if predicate in (_ORDERED, _UNORDERED):
             unordered = context.once(Op.IsNan, type, [left])
             if right is not left:
@@ -185,6 +206,8 @@ def cast(context: Context, instruction: llvm.Instruction) -> Inst:
     if _is_bool(value.result_type):
         return _from_bool(context, type, value, signed)
     if opcode == llvm.FPTOUI or opcode == llvm.FPTOSI:
+        if numerics.is_exact(context, instruction) and not _is_bool(type):
+            return numerics.to_integer(context, value, type, _scalar(instruction.type).width, signed)
         integer = context.vector(context.uint, length_of(type)) if _is_bool(type) else type
         result = context.emit(Op.ConvertFToS if signed else Op.ConvertFToU, integer, [value])
         return _to_bool(context, result) if _is_bool(type) else result
@@ -193,12 +216,18 @@ def cast(context: Context, instruction: llvm.Instruction) -> Inst:
     if opcode == llvm.ZEXT or opcode == llvm.SEXT:
         return context.convert(type, context.extended(source, signed), signed)
     if opcode == llvm.FPTRUNC and value.type is not type:
+        if numerics.is_exact(context, instruction) and width_of(type) == 16:
+            return numerics.to_half(context, value, type)
         return context.rounded(Op.FConvert, type, [value])
     return _to_bool(context, value) if _is_bool(type) else context.convert(type, value)
 
 
+def _scalar(type: llvm.Type) -> llvm.Type:
+    return type.element if type.kind == llvm.VECTOR else type
+
+
 def _is_widened(context: Context, type: llvm.Type) -> bool:
-    scalar = type.element if type.kind == llvm.VECTOR else type
+    scalar = _scalar(type)
     return scalar is llvm.I1 or scalar.width != width_of(context.type(scalar))
 
 

@@ -6,9 +6,10 @@ from shaderpipe.ir.core import Block, Function, Inst
 from shaderpipe.ir.emitter import finish
 from shaderpipe.ir.spv import Op, StorageClass
 from shaderpipe_dxil.llvm import model as llvm
-from shaderpipe_dxil.lower import expressions, hints, memory
+from shaderpipe_dxil.lower import expressions, hints, memory, numerics, waterfalls
 from shaderpipe_dxil.lower.context import Context
 from shaderpipe_dxil.lower.memory import Pointer
+from shaderpipe_dxil.lower.operation import is_precise
 from shaderpipe_dxil.program.metadata import source_name
 from shaderpipe_dxil.program.refusals import malformed, unsupported
 
@@ -28,6 +29,8 @@ def lower_function(context: Context, source: llvm.Function) -> Function:
     body = _Body(context, context.survey.orders[source])
     body.lower()
     hints.mark_loops(source, body.blocks)
+    if context.had_lifetime_markers and any([context.survey.uses(name) for name in waterfalls.ELECTIONS]):
+        waterfalls.restore(context, function)
     return function
 
 
@@ -42,6 +45,8 @@ class _Body:
         self.context = context
         self.order = order
         self.blocks = {source: Block() for source in order}
+        # Where each block's code ends, since a guarded access splits it.
+        self.ends: dict[llvm.Block, Block] = {}
         self.phis: list[tuple[llvm.Instruction, Inst, Block]] = []
 
     def lower(self) -> None:
@@ -50,6 +55,7 @@ class _Body:
         for source in self.order:
             context.enter(self.blocks[source])
             self._lower_block(source.instructions)
+            self.ends[source] = context.block
         edges = (
             {(block, target) for block in context.function.blocks for target in block.successors()}
             if self.phis
@@ -125,7 +131,7 @@ class _Body:
         context = self.context
         seen: set[Block] = set()
         for index, operand in enumerate(instruction.operands):
-            source = self.blocks.get(instruction.targets[index])
+            source = self.ends.get(instruction.targets[index])
             if source is None or source in seen or (source, block) not in edges:
                 continue
             seen.add(source)
@@ -162,6 +168,9 @@ class _Body:
         context = self.context
         operation = context.survey.operation_of.get(call)
         if operation is not None:
+            if is_precise(call):
+                for value in [call, *call.operands]:
+                    numerics.preserve(context, value.type)
             result: Inst | None = operation.handler(context, call)
             if operation.ends_block:
                 context.position = len(context.instructions)
@@ -175,7 +184,7 @@ class _Body:
             return context.module.boolean(True)
         if callee.name.startswith("llvm.lifetime.") or callee.name == "llvm.donothing":
             return None
-        raise unsupported(f"a call of the undefined function {source_name(callee.name)}", "Link the library first.")
+        raise unsupported(f"the intrinsic {callee.name}")
 
     def _call_function(self, call: llvm.Instruction, callee: llvm.Function) -> Inst:
         """HLSL copies arguments in and out, and SPIR-V can pass only whole variables."""

@@ -1,14 +1,15 @@
 """Variables, addresses, loads, stores and the atomics on groupshared memory.
 
 An address is a variable and a list of indices. It becomes an access chain only where it is used, so no pointer
-is ever the value of a PHI or crosses a block.
+is ever the value of a PHI or crosses a block. Outside an array, a load gives 0 and a store does nothing: always if
+the index is constant, as in the dead iterations of an unrolled loop, and otherwise under exact numerics.
 """
 
 from __future__ import annotations
 
 from typing import Final
 
-from shaderpipe.ir.core import Inst
+from shaderpipe.ir.core import Inst, Operand
 from shaderpipe.ir.module import constant_bits
 from shaderpipe.ir.spv import Capability, Op, Scope, StorageClass
 from shaderpipe.ir.types import length_of, scalar_of, width_of
@@ -17,7 +18,7 @@ from shaderpipe_dxil.lower.context import Context
 from shaderpipe_dxil.lower.operation import GROUP_STAGES
 from shaderpipe_dxil.lower.resources import derived_from, root_of
 from shaderpipe_dxil.program.metadata import source_name
-from shaderpipe_dxil.program.refusals import malformed, unsupported
+from shaderpipe_dxil.program.refusals import LINK_FIRST, malformed, unsupported
 
 GROUPSHARED: Final = 3
 BREAK_CONDITION: Final = "dx.break.cond"
@@ -96,7 +97,7 @@ def _global_variable(context: Context, source: llvm.Global) -> Inst:
         return context.module.add_variable(StorageClass.Workgroup, type, name)
     initial = source.initializer
     if initial is None or source.type.address_space:
-        raise unsupported(f"the external variable {name}", "Link the library first.")
+        raise unsupported(f"the external variable {name}", LINK_FIRST)
     value = None if isinstance(initial, llvm.Undef) else context.value(initial)
     return context.module.add_variable(StorageClass.Private, context.type(content), name, value)
 
@@ -145,12 +146,16 @@ def _advance(context: Context, pointer: Pointer, operands: list[llvm.Value]) -> 
     type = operands[0].type.element
     pointer = _seen_as(context, pointer, type)
     offset = _index(context, operands[1])
+    indices = [_index(context, operand) for operand in operands[2:]]
     if constant_bits(offset) != 0:
-        if not pointer.in_array:
+        if pointer.in_array:
+            pointer = pointer.with_last(context.sum(pointer.indices[-1], offset))
+        elif type.kind == llvm.ARRAY and indices:
+            # LLVM writes element 20 of 16 as element 4 of the next array.
+            indices[0] = context.sum(indices[0], context.times(offset, type.count))
+        else:
             raise unsupported("pointer arithmetic outside an array")
-        pointer = pointer.with_last(context.sum(pointer.indices[-1], offset))
-    for operand in operands[2:]:
-        index = _index(context, operand)
+    for index in indices:
         if type.kind == llvm.STRUCT:
             member = constant_bits(index) or 0
             pointer, type = pointer.step(index, pointer.type.ref(member), False), type.members[member]
@@ -200,11 +205,56 @@ def allocate(context: Context, instruction: llvm.Instruction) -> None:
         context.pointers[instruction] = Pointer(variable)
 
 
-def _place(context: Context, value: llvm.Value) -> Inst:
+def _place(context: Context, value: llvm.Value) -> tuple[Inst, Inst | None]:
+    """A pointer, and whether it is the one that was asked for, if that may lie outside its array."""
     pointer = _seen_as(context, pointer_of(context, value), value.type.element)
     if pointer.type.op == Op.TypeArray and pointer.type is not context.type(value.type.element):
         raise unsupported(f"a cast of {pointer.variable.name or 'a variable'} to {value.type}")
-    return context.chain(pointer.type, pointer.variable, pointer.indices)
+    indices, type = pointer.indices, pointer.variable.result_type.ref(1)
+    inside: Inst | None = None
+    for at, index in enumerate(pointer.indices):
+        if type.op == Op.TypeStruct:
+            type = type.ref(constant_bits(index) or 0)
+            continue
+        length = constant_bits(type.ref(1)) if type.op == Op.TypeArray else type.literal(1)
+        test, type = _is_below(context, index, length or 0), type.ref(0)
+        if test is not None:
+            safe = context.u32(0) if test.op == Op.ConstantFalse else context.select(test, index, context.u32(0))
+            indices = [*indices[:at], safe, *indices[at + 1 :]]
+            inside = test if inside is None else context.binary(Op.LogicalAnd, inside, test)
+    return context.chain(pointer.type, pointer.variable, indices), inside
+
+
+def _is_below(context: Context, index: Inst, length: int) -> Inst | None:
+    """None if it is, or if that is left to the device."""
+    bits = constant_bits(index)
+    if bits is not None:
+        return None if bits < length else context.module.boolean(False)
+    if not context.exact_numerics or (index.op == Op.BitwiseAnd and (constant_bits(index.ref(1)) or length) < length):
+        return None
+    return context.once(Op.ULessThan, context.bool, [index, context.u32(length)])
+
+
+def _access(context: Context, inside: Inst | None, op: int, type: Inst | None, operands: list[Operand]) -> Inst:
+    """An instruction that runs only if `inside` holds, and otherwise gives zero."""
+    if inside is None:
+        return context.emit(op, type, operands)
+    scalar = type is None or type.op in (Op.TypeInt, Op.TypeFloat, Op.TypeBool)
+    zero = context.u32(0) if type is None else context.splat(type, 0) if scalar else context.module.null(type)
+    if inside.op == Op.ConstantFalse:
+        return zero
+    if op == Op.Load and scalar:
+        return context.select(inside, context.emit(op, type, operands), zero)
+    before, guarded, after = context.block, context.function.add_block(), context.function.add_block()
+    before.branch_if(inside, guarded, after)
+    context.enter(guarded)
+    result = context.emit(op, type, operands)
+    guarded.branch(after)
+    context.enter(after)
+    if type is not None:
+        result = Inst(Op.Phi, type, [result, guarded, zero, before])
+        after.phis.append(result)
+    return result
 
 
 def load(context: Context, instruction: llvm.Instruction) -> Inst | None:
@@ -218,16 +268,19 @@ def load(context: Context, instruction: llvm.Instruction) -> Inst | None:
 
 
 def read(context: Context, pointer: llvm.Value) -> Inst:
-    return context.bitcast(context.type(pointer.type.element), context.load(_place(context, pointer)))
+    place, inside = _place(context, pointer)
+    value = _access(context, inside, Op.Load, place.result_type.ref(1), [place])
+    return context.bitcast(context.type(pointer.type.element), value)
 
 
 def write(context: Context, pointer: llvm.Value, value: Inst) -> None:
-    place = _place(context, pointer)
-    context.store(place, context.bitcast(place.result_type.ref(1), value))
+    place, inside = _place(context, pointer)
+    _access(context, inside, Op.Store, None, [place, context.bitcast(place.result_type.ref(1), value)])
 
 
 def atomic(context: Context, instruction: llvm.Instruction) -> Inst | None:
-    place, value = _place(context, instruction.operands[0]), context.value(instruction.operands[-1])
+    place, inside = _place(context, instruction.operands[0])
+    value = context.value(instruction.operands[-1])
     type = value.result_type
     shared = place.result_type.literal(0) in (StorageClass.Workgroup, StorageClass.TaskPayloadWorkgroupEXT)
     if not shared or place.result_type.ref(1) is not type or instruction.operands[1].type not in (llvm.I32, llvm.I64):
@@ -239,9 +292,9 @@ def atomic(context: Context, instruction: llvm.Instruction) -> Inst | None:
     if instruction.opcode == llvm.ATOMICRMW:
         if _ATOMICS[instruction.predicate] == Op.Nop:
             raise unsupported("atomicrmw nand")
-        return context.emit(_ATOMICS[instruction.predicate], type, [place, scope, relaxed, value])
+        return _access(context, inside, _ATOMICS[instruction.predicate], type, [place, scope, relaxed, value])
     expected = context.value(instruction.operands[1])
-    old = context.emit(Op.AtomicCompareExchange, type, [place, scope, relaxed, relaxed, value, expected])
+    old = _access(context, inside, Op.AtomicCompareExchange, type, [place, scope, relaxed, relaxed, value, expected])
     swapped = context.test(Op.IEqual, old, expected) if context.wanted(instruction) & 2 else None
     context.set_parts(instruction, [old, swapped])
     return None

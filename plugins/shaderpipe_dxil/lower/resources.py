@@ -4,12 +4,13 @@ from __future__ import annotations
 
 from typing import Final
 
+from shaderpipe.errors import InputError
 from shaderpipe.reflection import Member
 from shaderpipe_dxil.llvm import model as llvm
 from shaderpipe_dxil.lower.operation import number_of
 from shaderpipe_dxil.program.metadata import scalar_name
 from shaderpipe_dxil.program.opcodes import NUMBERS
-from shaderpipe_dxil.program.refusals import malformed, unsupported
+from shaderpipe_dxil.program.refusals import INLINE_IT, malformed, unsupported
 from shaderpipe_dxil.program.resources import ACCELERATION_STRUCTURE as ACCELERATION_STRUCTURE
 from shaderpipe_dxil.program.resources import CBV as CBV
 from shaderpipe_dxil.program.resources import CONSTANT_BUFFER as CONSTANT_BUFFER
@@ -169,6 +170,30 @@ def _declared(register_class: int, node: llvm.Node) -> Resource:
     return resource
 
 
+def _give_registers(resources: list[Resource]) -> None:
+    """A library leaves open what has no `register(...)`. Each takes the first gap, as with `-auto-binding-space 0`."""
+    for resource in resources:
+        if resource.space == _UNBOUNDED:
+            resource.space = 0
+    placed = [resource for resource in resources if resource.first_register != _UNBOUNDED]
+    for resource in sorted([each for each in resources if each.first_register == _UNBOUNDED], key=_is_unbounded):
+        first = 0
+        taken = [each for each in placed if each.space == resource.space]
+        for start, count in sorted([(each.first_register, each.count) for each in taken]):
+            if resource.count and first + resource.count <= start:
+                break
+            first = max(first, start + count) if count else _UNBOUNDED
+        if first >= _UNBOUNDED:
+            what = f"a resource with no register, behind an unbounded array in space{resource.space},"
+            raise unsupported(what, "Give the array a space of its own, as in register(t0, space1).")
+        resource.first_register = first
+        placed.append(resource)
+
+
+def _is_unbounded(resource: Resource) -> bool:
+    return not resource.count
+
+
 def _refuse_vendor_extension(resource: Resource, type_name: str) -> None:
     """These pass messages to a Direct3D driver through operations on a UAV that does not exist."""
     vendor = "AMD's AGS" if resource.space == _AMD_SPACE else ""
@@ -237,8 +262,10 @@ class Resources:
         self.heap_views: dict[tuple[int, int], Resource] = {}
         self._resolved: dict[llvm.Value, Resource] = {}
         for register_class in range(4):
-            for node in resource_records(module, register_class):
-                resource = _declared(register_class, node)
+            nodes = resource_records(module, register_class)
+            declared = [_declared(register_class, node) for node in nodes]
+            _give_registers(declared)
+            for node, resource in zip(nodes, declared, strict=True):
                 resource.check()
                 self.by_id[register_class, resource.id] = resource
                 self.by_register[register_class, resource.space, resource.first_register] = resource
@@ -283,7 +310,13 @@ def creation(handle: llvm.Value) -> llvm.Instruction:
             return handle
         else:
             break
-    raise unsupported("a resource handle in a variable, a parameter, a PHI or a select")
+    raise _untraced(handle)
+
+
+def _untraced(handle: llvm.Value) -> InputError:
+    if isinstance(handle, llvm.Argument) or (isinstance(handle, llvm.Instruction) and handle.opcode == llvm.CALL):
+        return unsupported("a resource as a function's argument or result", INLINE_IT)
+    return unsupported("a resource variable that is used but never assigned", "Assign a declared resource to it.")
 
 
 def register_operand(call: llvm.Instruction) -> llvm.Value:
@@ -297,4 +330,4 @@ def library_pointer(call: llvm.Instruction) -> llvm.Value:
     load = call.operands[1]
     if isinstance(load, llvm.Instruction) and load.opcode == llvm.LOAD:
         return load.operands[0]
-    raise unsupported("a resource in a variable, a parameter, a PHI or a select")
+    raise _untraced(load)

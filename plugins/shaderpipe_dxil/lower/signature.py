@@ -349,6 +349,10 @@ class Signature:
         value = context.convert(port.scalar, value, signed)
         if port.builtin == "Position" and column == 1 and context.bindings.options.flip_y and self.place != "hull>":
             return context.emit(Op.FNegate, context.float, [value])
+        if port.builtin == "FragDepth" and context.exact_numerics:
+            # Direct3D clamps to the viewport's range, which a shader cannot know but which lies inside this one.
+            one = context.module.float_constant(context.float, 1.0)
+            return context.glsl(GLSL.NClamp, context.float, [value, context.splat(context.float, 0), one])
         return value
 
     def _write(self, port: Port, vertex: Inst | None, row: Inst, values: dict[int, Inst]) -> None:

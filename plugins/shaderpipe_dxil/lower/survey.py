@@ -5,15 +5,16 @@ from __future__ import annotations
 from typing import Final
 
 from shaderpipe_dxil.llvm import model as llvm
-from shaderpipe_dxil.lower.operation import Operation, number_of
+from shaderpipe_dxil.lower.operation import Operation, is_precise, number_of
 from shaderpipe_dxil.program.metadata import source_name
 from shaderpipe_dxil.program.opcodes import NUMBERS, operation_name
-from shaderpipe_dxil.program.refusals import malformed, unsupported
+from shaderpipe_dxil.program.refusals import INLINE_IT, LINK_FIRST, malformed, unsupported
 
 # In `Survey.extracted`: the struct is also used as a whole.
 WHOLE: Final = 1 << 30
 # The member of a resource's result that tells whether its tiles are mapped.
 STATUS: Final = 1 << 4
+HANDLE: Final = "dx.types.Handle"
 
 _WORK_GRAPH_OPERATIONS: Final = range(238, 254)
 
@@ -31,6 +32,10 @@ class Survey:
         self.extracted: dict[llvm.Value, int] = {}
         # The pointers that atomic instructions work on.
         self.atomic_pointers: list[llvm.Value] = []
+        # Whether a handle is stored, or chosen by a PHI or a select.
+        self.keeps_handles = False
+        # What DXC marks as precise, and the instructions that those depend on: it leaves conversions unmarked.
+        self.precise: set[llvm.Value] = set()
         self._checked: dict[llvm.Function, list[Operation]] = {}
 
     def calls_of(self, name: str) -> list[llvm.Instruction]:
@@ -96,6 +101,8 @@ class Survey:
                 source = instruction.operands[0]
                 extracted[source] = extracted.get(source, 0) | 1 << instruction.indices[0]
                 continue
+            if is_precise(instruction) or (not instruction.fast_math and _is_float_arithmetic(instruction)):
+                self._note_precise(instruction)
             if opcode == llvm.ATOMICRMW or opcode == llvm.CMPXCHG:
                 self.atomic_pointers.append(instruction.operands[0])
             callee = instruction.callee
@@ -105,10 +112,27 @@ class Survey:
                 continue
             if callee is not None and callee.blocks:
                 callees.append(callee)
+            elif callee is not None and not callee.name.startswith(("llvm.", "dx.break")):
+                raise unsupported(f"a call of the undefined function {source_name(callee.name)}", LINK_FIRST)
             for operand in instruction.operands:
                 if operand.type.kind == llvm.STRUCT:
                     extracted[operand] = extracted.get(operand, 0) | WHOLE
+                    if operand.type.name == HANDLE:
+                        self._note_handle(instruction)
         return list(block.instructions[-1].targets)
+
+    def _note_precise(self, instruction: llvm.Instruction) -> None:
+        pending: list[llvm.Value] = [instruction]
+        while pending:
+            value = pending.pop()
+            if isinstance(value, llvm.Instruction) and value not in self.precise:
+                self.precise.add(value)
+                pending += value.operands
+
+    def _note_handle(self, user: llvm.Instruction) -> None:
+        if user.opcode not in (llvm.STORE, llvm.PHI, llvm.SELECT):
+            raise unsupported("a resource as a function's argument or result", INLINE_IT)
+        self.keeps_handles = True
 
     def _note_operation(self, call: llvm.Instruction, callee: llvm.Function) -> Operation:
         number = number_of(call)
@@ -131,3 +155,7 @@ class Survey:
         self.operation_of[call] = operation
         self.calls.setdefault(number, []).append(call)
         return operation
+
+
+def _is_float_arithmetic(instruction: llvm.Instruction) -> bool:
+    return llvm.ADD <= instruction.opcode <= llvm.XOR and instruction.type.kind == llvm.FLOATING

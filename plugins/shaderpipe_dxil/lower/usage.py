@@ -20,7 +20,7 @@ from shaderpipe_dxil.lower.resources import (
     Resources,
 )
 from shaderpipe_dxil.lower.survey import Survey
-from shaderpipe_dxil.program.refusals import malformed
+from shaderpipe_dxil.program.refusals import malformed, unsupported
 
 _LOADS: Final = ["BufferLoad", "RawBufferLoad", "TextureLoad"]
 _STORES: Final = ["BufferStore", "RawBufferStore", "TextureStore", "TextureStoreSample"]
@@ -122,7 +122,7 @@ class Usage:
     def _written(self, call: llvm.Instruction) -> Resource:
         resource = self.resources.resolve(call.operands[1])
         if resource.register_class != UAV:
-            raise malformed(f"{resource.label} is written, but is no UAV")
+            raise unsupported(f"a write to {resource.label}, which is read-only,", "Declare it with an RW type.")
         resource.written = True
         return resource
 

@@ -9,6 +9,7 @@ from shaderpipe.ir.module import constant_bits
 from shaderpipe.ir.spv import GLSL, Decoration, Op
 from shaderpipe.ir.types import width_of
 from shaderpipe_dxil.llvm import model as llvm
+from shaderpipe_dxil.lower import numerics
 from shaderpipe_dxil.lower.context import Context
 from shaderpipe_dxil.lower.expressions import divide
 from shaderpipe_dxil.lower.operation import Operation, is_precise, number_of
@@ -66,6 +67,8 @@ _WIDE: Final[dict[str, int]] = {
 
 def _extended(context: Context, call: llvm.Instruction) -> Inst:
     op = _EXTENDED[NAMES[number_of(call)]][0]
+    if numerics.has_limits(op) and (context.exact_numerics or is_precise(call)):
+        return numerics.elementary(context, NAMES[number_of(call)], op, context.argument(call, 1))
     signed = op == GLSL.SMax or op == GLSL.SMin
     arguments = [context.extended(operand, signed) for operand in call.operands[1:]]
     return context.glsl(op, arguments[0].result_type, arguments)
@@ -154,6 +157,8 @@ def _conversion(context: Context, call: llvm.Instruction) -> Inst:
     op, type = _CONVERSIONS[NAMES[number_of(call)]][0], context.type(call.type)
     if call.type.width == 16 and not context.native_16_bit:
         raise unsupported("a bitcast of a min-precision value", "Try -enable-16bit-types.")
+    if op in (Op.ConvertFToS, Op.ConvertFToU) and numerics.is_exact(context, call):
+        return numerics.to_integer(context, context.argument(call, 1), type, 32, op == Op.ConvertFToS)
     return context.emit(op, type, [context.argument(call, 1)])
 
 
@@ -166,6 +171,8 @@ def _split_double(context: Context, call: llvm.Instruction) -> None:
 
 
 def _to_half(context: Context, call: llvm.Instruction) -> Inst:
+    if numerics.is_exact(context, call):
+        return numerics.half_bits(context, context.argument(call, 1))
     pair = context.gather([context.argument(call, 1), context.splat(context.float, 0)])
     packed = context.glsl(GLSL.PackHalf2x16, context.uint, [pair])
     # NVIDIA's driver cancels a pack against an unpack, through masks, shifts and NoContraction, but not through this.
@@ -174,6 +181,8 @@ def _to_half(context: Context, call: llvm.Instruction) -> Inst:
 
 def _from_half(context: Context, call: llvm.Instruction) -> Inst:
     word, half = context.argument(call, 1), 0
+    if numerics.is_exact(context, call):
+        return numerics.from_half_bits(context, word)
     if word.op == Op.ShiftRightLogical and constant_bits(word.ref(1)) == 16:
         word, half = word.ref(0), 1
     unpack: list[Operand] = [context.module.import_set("GLSL.std.450"), GLSL.UnpackHalf2x16, word]

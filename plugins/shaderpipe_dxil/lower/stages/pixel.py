@@ -124,6 +124,12 @@ def _sample_index(context: Context, call: llvm.Instruction) -> Inst:
 
 
 def _coverage(context: Context, call: llvm.Instruction) -> Inst:
+    if declared(context.inputs).runs_by_sample():
+        # No Vulkan built-in has the other samples' bits then.
+        hint = "Read SV_Coverage in a shader with no SV_SampleIndex and no `sample` input."
+        if context.exact_numerics:
+            raise unsupported("SV_Coverage in a shader that runs for each sample, with exact numerics,", hint)
+        context.warnings["SV_Coverage will have only the running sample's bit, and not the whole pixel's"] = hint
     masks = context.builtin(BuiltIn.SampleMask, context.module.array_type(context.uint, 1))
     return context.load_fixed(context.chain(context.uint, masks, [context.u32(0)]))
 

@@ -49,7 +49,7 @@ def create_stage(context: Context) -> Stage:
     if name == "compute":
         return compute.Compute(context, ExecutionModel.GLCompute)
     if name == "vertex":
-        return Stage(context, ExecutionModel.Vertex)
+        return vertex.Vertex(context, ExecutionModel.Vertex)
     if name == "pixel":
         return pixel.Pixel(context, ExecutionModel.Fragment)
     if name == "geometry":

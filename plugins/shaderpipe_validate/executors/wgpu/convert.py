@@ -4,7 +4,7 @@ import re
 from array import array
 
 from shaderpipe.device import RefusedError, Work
-from shaderpipe.ir.spv import BuiltIn, Decoration, Op
+from shaderpipe.ir.spv import BuiltIn, Capability, Decoration, ExecutionMode, Op
 from shaderpipe_validate.executors.interface import Shader, instructions
 
 _NUMBERS = {"sfloat": "float", "uint": "uint", "sint": "sint", "unorm": "unorm", "snorm": "snorm"}
@@ -57,6 +57,21 @@ def check_expressible(work: Work, shaders: list[Shader]) -> None:
         lacking += [name for name, wanted in asked.items() if wanted]
     if lacking:
         raise RefusedError(f"the wgpu executor has no {', '.join(dict.fromkeys(lacking))}")
+
+
+def without_float_controls(shader: Shader) -> Shader:
+    """naga refuses what `precise` and exact numerics ask of a device, and WebGPU has no way to ask it."""
+    capabilities = (Capability.SignedZeroInfNanPreserve, Capability.RoundingModeRTE)
+    modes = (ExecutionMode.SignedZeroInfNanPreserve, ExecutionMode.RoundingModeRTE)
+    words = array("I", shader.spirv[:20])
+    for op, args in instructions(shader.spirv):
+        if not (
+            (op == Op.Capability and args[0] in capabilities)
+            or (op == Op.ExecutionMode and args[1] in modes)
+            or (op == Op.Extension and array("I", args).tobytes().startswith(b"SPV_KHR_float_controls\0"))
+        ):
+            words.extend([(len(args) + 1) << 16 | op, *args])
+    return shader._replace(spirv=words.tobytes())
 
 
 def flip_position(shader: Shader) -> bytes:

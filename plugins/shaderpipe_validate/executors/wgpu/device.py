@@ -28,6 +28,7 @@ from shaderpipe_validate.executors.wgpu.convert import (
     flip_position,
     texture_format,
     vertex_format,
+    without_float_controls,
     word,
 )
 
@@ -116,6 +117,7 @@ class _Run:
         ]
 
     def _stage(self, shader: Shader) -> dict[str, Any]:
+        shader = without_float_controls(shader)
         code = flip_position(shader) if shader.stage == "vertex" else shader.spirv
         return {"module": self.device.create_shader_module(code=code), "entry_point": shader.entry}
 
