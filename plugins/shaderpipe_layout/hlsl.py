@@ -17,6 +17,7 @@ from shaderpipe_layout.model import Layout, Place, Remark, no_such_struct, place
 _COMMENT = re.compile(r"//[^\n]*|/\*.*?\*/", re.DOTALL)
 _DECLARATION = re.compile(r"\b(struct|class|cbuffer|tbuffer)\s+(\w+)[^;{]*\{")
 _MEMBER_NAME = r"\b({})\s*(\[[^\]]*\]\s*)*[;:,=]"
+_SEMANTIC = re.compile(r"[^:]:\s*[A-Za-z_]\w*\s*;")
 _BUFFER = re.compile(r"(Constant|Structured)Buffer\s*<\s*(\w+)\s*>\s*(\w+)")
 
 
@@ -31,6 +32,10 @@ class _Texts:
         self.declarations = {
             match[2]: (file, match) for file, code in self.code.items() for match in _DECLARATION.finditer(code)
         }
+
+    def body(self, struct: str) -> str:
+        file, declaration = self.declarations[struct]
+        return self.code[file][declaration.end() :].partition("}")[0]
 
     def locate(self, struct: str, member: str) -> Place:
         if struct not in self.declarations:
@@ -55,6 +60,8 @@ def read_hlsl(source: Source, name: str, uniform: bool, config: Config | None) -
         program = _with_probe(source, _probe_struct(name, uniform, 0), config)
         if not uniform:
             message = f"no buffer holds `{name}`, so it is laid out as in a structured buffer"
+            if _SEMANTIC.search(texts.body(name)):
+                message += "; as a vertex input, its offsets and formats are the input layout's, which is not checked"
             warnings.append(Remark(message, texts.locate(name, ""), "For a constant buffer's layout, give --uniform."))
     layout = read_program(program, source.name, name, texts.locate, uniform=uniform)
     return layout._replace(files=(source.name, *job.dependencies), warnings=tuple(warnings))
@@ -96,8 +103,8 @@ def _probe_declared(texts: _Texts, name: str, uniform: bool) -> tuple[str, str]:
             return match[2], _probe_struct(match[2], match[1] == "Constant", 0)
     holders = {name}
     probes: list[str] = []
-    for holder, (file, declaration) in texts.declarations.items():
-        body = texts.code[file][declaration.end() :].partition("}")[0]
+    for holder, (_, declaration) in texts.declarations.items():
+        body = texts.body(holder)
         if holder == name or holders.intersection(re.findall(r"\w+", body)):
             holders.add(holder)
             first = re.search(_MEMBER_NAME.format(r"[^\W\d]\w*"), body)
