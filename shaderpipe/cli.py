@@ -7,6 +7,7 @@ import io
 import os
 import sys
 from collections.abc import Sequence
+from typing import TextIO
 
 from shaderpipe import __version__
 from shaderpipe.errors import reportable, unknown_name
@@ -27,12 +28,13 @@ def main(argv: Sequence[str] | None = None) -> int:
 
             words = expand(words)
             debug = "--debug" in words
-        return _dispatch([word for word in words if word != "--debug"], debug)
+        try:
+            return _dispatch([word for word in words if word != "--debug"], debug)
+        finally:
+            _flush_output()
     except KeyboardInterrupt:
         return _INTERRUPTED
-    except BrokenPipeError:
-        # The reader has gone. Without this, Python complains again as it flushes at exit.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    except BrokenPipeError:  # the reader has gone
         return 1
     except Exception as error:
         if debug:
@@ -40,8 +42,25 @@ def main(argv: Sequence[str] | None = None) -> int:
 
             traceback.print_exc()
         known = reportable(error)
-        print(known, file=sys.stderr)
+        try:
+            print(known, file=sys.stderr)
+        except OSError:
+            _discard(sys.stderr)
         return known.status
+
+
+def _flush_output() -> None:
+    try:
+        if sys.stdout is not None:
+            sys.stdout.flush()
+    except OSError:
+        _discard(sys.stdout)
+        raise
+
+
+def _discard(stream: TextIO) -> None:
+    """Without this, Python fails again as it flushes at exit, and changes the status."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
 
 
 def _own_the_process(one_shader: bool) -> None:

@@ -11,10 +11,12 @@ from typing import Any
 import tomli
 
 from shaderpipe.errors import UsageError, unknown_name
-from shaderpipe.extensions import Pass, Section, load
+from shaderpipe.extensions import Pass, Section
 from shaderpipe.files import read_text
 from shaderpipe.options import FilePath, Origin, Untyped, check, check_path, instantiate, merge, resolve_path
 from shaderpipe.registry import Registry, get_registry
+
+__all__ = ["Config", "parse_settings"]
 
 Table = dict[str, Any]
 
@@ -51,6 +53,13 @@ class Config:
     @property
     def registry(self) -> Registry:
         return get_registry(self.plugins)
+
+    @functools.cached_property
+    def inputs(self) -> tuple[str, ...]:
+        """`files`, and the user's modules that the plugin files import."""
+        return tuple(
+            dict.fromkeys([*self.files, *(file for code in self.registry.code.values() for file in code.files)])
+        )
 
     @functools.cached_property
     def identity(self) -> str:
@@ -143,7 +152,10 @@ class Config:
         owner = sections.get(name) or passes.get(name)
         if owner is None:
             raise unknown_name("pass or section", name, [*sections, *passes], file)
-        kind = owner.options and self.registry.call(owner, load, owner.options)
+        if name in sections and name in passes and passes[name].options not in (None, owner.options):
+            plugins = f"plugins {self.registry.owner(owner)!r} and {self.registry.owner(passes[name])!r}"
+            raise UsageError(f"{plugins} supply a section and a pass that are both named {name!r}", hint="Rename one.")
+        kind = owner.options and self.registry.call(owner, self.registry.load, owner, owner.options)
         if kind is not None and not dataclasses.is_dataclass(kind):
             raise UsageError(f"plugin {self.registry.owner(owner)!r}: the options of {name!r} must be a dataclass")
         return kind

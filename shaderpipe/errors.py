@@ -1,6 +1,22 @@
 """Errors and warnings. Each error class carries the exit status that it stands for."""
 
+import errno
 from collections.abc import Iterable
+
+__all__ = [
+    "CheckFailedError",
+    "InputError",
+    "InternalError",
+    "NotCheckedError",
+    "ShaderpipeError",
+    "UsageError",
+    "format_warning",
+    "past_limit",
+    "unknown_name",
+]
+
+# What a full, failing or exhausted machine raises from any write.
+_MACHINE_ERRORS = {errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EIO, errno.EROFS, errno.EMFILE, errno.ENFILE}
 
 
 def _format(severity: str, message: str, file: str, line: int, column: int, hint: str) -> str:
@@ -51,10 +67,20 @@ class NotCheckedError(ShaderpipeError):
     status = 4
 
 
+def machine_error(error: BaseException) -> ShaderpipeError | None:
+    """A full disk is no bug of the code that met it."""
+    if not isinstance(error, OSError) or error.errno not in _MACHINE_ERRORS:
+        return None
+    hint = "Check the free space and the process's limits, for standard output and the temporary folder too."
+    return ShaderpipeError(f"input or output failed: {error.strerror}", file=str(error.filename or ""), hint=hint)
+
+
 def reportable(error: Exception) -> ShaderpipeError:
-    """Any exception that is not one of ours is a bug of ours."""
+    """Any exception that is neither one of ours nor the machine's is a bug of ours."""
     hint = "This is a bug in shaderpipe. Run again with --debug, and report the traceback with the input."
-    return error if isinstance(error, ShaderpipeError) else InternalError(repr(error), hint=hint)
+    return (
+        error if isinstance(error, ShaderpipeError) else machine_error(error) or InternalError(repr(error), hint=hint)
+    )
 
 
 def format_warning(message: str, *, file: str = "", line: int = 0, column: int = 0, hint: str = "") -> str:

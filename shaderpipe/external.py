@@ -9,6 +9,8 @@ from dataclasses import dataclass
 from shaderpipe.errors import ShaderpipeError, UsageError
 from shaderpipe.hooks import FilePath, Program
 
+__all__ = ["ProgramOptions", "ending", "find", "run"]
+
 _LONGEST_TIME_LIMIT = 86_400
 
 

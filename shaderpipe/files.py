@@ -1,21 +1,23 @@
 """Reading and writing users' files."""
 
 import codecs
-import contextlib
 import io
 import os
 import stat
 import sys
-import time
+from collections.abc import Iterable
 
 from shaderpipe.errors import InputError, ShaderpipeError, UsageError
+from shaderpipe.temporary import replace_file
+
+__all__ = ["STANDARD_STREAM", "check_not_overwritten", "decode_text", "read_bytes", "tidy_path", "write_atomically"]
 
 STANDARD_STREAM = "-"
 MAX_FILE_BYTES = 256 << 20
-TEMPORARY_PREFIX = ".shaderpipe-"
 
 
 def read_bytes(path: str, refusal: type[ShaderpipeError] = InputError) -> bytes:
+    """A whole file, or standard input for "-". One that is unreadable or too large raises `refusal`."""
     try:
         if path == STANDARD_STREAM:
             data = sys.stdin.buffer.read(MAX_FILE_BYTES + 1)
@@ -56,42 +58,43 @@ def read_text(path: str) -> str:
 
 def write_atomically(path: str, data: bytes) -> None:
     """Replace the file whole, or leave it as it was. Missing folders are made."""
-    if path == STANDARD_STREAM:
-        sys.stdout.buffer.write(data)
-        sys.stdout.buffer.flush()
-        return
     try:
-        if os.path.exists(path) and not os.path.isfile(path):
+        if path == STANDARD_STREAM:
+            _write_standard_output(data)
+        elif os.path.exists(path) and not os.path.isfile(path):
             with open(path, "wb") as device:  # such as /dev/null, which must not be replaced
                 device.write(data)
         else:
             replace_file(os.path.realpath(path) if os.path.islink(path) else path, data)
     except OSError as error:
+        if path == STANDARD_STREAM and isinstance(error, BrokenPipeError):
+            raise
         message = f"cannot write the file: {error.strerror}"
-        raise ShaderpipeError(message, file=path, hint="Check the path and the free space.") from error
+        name = "<stdout>" if path == STANDARD_STREAM else path
+        raise ShaderpipeError(message, file=name, hint="Check the path and the free space.") from error
 
 
-def replace_file(path: str, data: bytes) -> None:
-    """`write_atomically` for a path known to be a plain file or nothing. Raises OSError."""
-    folder = os.path.dirname(path)
-    if folder and not os.path.isdir(folder):
-        os.makedirs(folder, exist_ok=True)
-    temporary = os.path.join(folder, f"{TEMPORARY_PREFIX}{os.urandom(8).hex()}.tmp")
-    try:
-        with open(temporary, "xb") as file:
-            file.write(data)
-        _rename(temporary, path)
-    except BaseException:
-        with contextlib.suppress(OSError):
-            os.unlink(temporary)
-        raise
+def _write_standard_output(data: bytes) -> None:
+    if sys.stdout is None:
+        raise ShaderpipeError("standard output is closed")
+    rest = memoryview(data)
+    while rest:  # with PYTHONUNBUFFERED, a write may take only a part
+        rest = rest[sys.stdout.buffer.write(rest) :]
+    sys.stdout.buffer.flush()
 
 
-def _rename(source: str, destination: str) -> None:
-    # Windows refuses while anyone has either file open, as a virus scanner or another build briefly does.
-    for delay in (0.01, 0.05, 0.25, 1) if os.name == "nt" else ():
-        try:
-            return os.replace(source, destination)
-        except PermissionError:
-            time.sleep(delay)
-    return os.replace(source, destination)
+def check_not_overwritten(outputs: Iterable[str | None], inputs: Iterable[str]) -> None:
+    """Refuse if one of `outputs` is, under any name or link, one of `inputs`."""
+    existing = [path for path in outputs if path and path != STANDARD_STREAM and os.path.isfile(path)]
+    for read in inputs:
+        for path in existing:
+            if os.path.isfile(read) and os.path.samefile(path, read):
+                raise UsageError("the output is one of the inputs", file=path, hint="Choose another path for it.")
+
+
+def tidy_path(path: str) -> str:
+    """Without `./` and `a/..`, unless a link makes that another file."""
+    short = os.path.normpath(path)
+    if os.pardir not in path or os.path.realpath(short) == os.path.realpath(path):
+        return short
+    return os.path.realpath(path)

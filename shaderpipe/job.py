@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from shaderpipe.errors import InternalError, format_warning
@@ -37,6 +38,22 @@ class Source(NamedTuple):
         return decode_text(self.data[:limit])
 
 
+class Search(NamedTuple):
+    """How a job looked for other files, where its source's text and include folders do not show it.
+
+    The build cache watches each of the names in each of the folders, since a new file there could be found instead.
+    """
+
+    folders: tuple[str, ...] = ()
+    names: tuple[str, ...] = ()
+    # Whether the source's path is part of the result, as it is of debug information.
+    uses_path: bool = False
+
+    def joined(self, other: Search) -> Search:
+        folders, names = dict.fromkeys(self.folders + other.folders), dict.fromkeys(self.names + other.names)
+        return Search(tuple(folders), tuple(names), self.uses_path or other.uses_path)
+
+
 class Job:
     def __init__(self, source: Source, config: Config) -> None:
         self.source = source
@@ -49,6 +66,7 @@ class Job:
         self.spirv = b""
         # Files other than the source that the result depends on, such as includes.
         self.dependencies: list[str] = []
+        self.search = Search()
         self.warnings: list[str] = []
         # Lines for the user that are not warnings, such as what a check found.
         self.notes: list[str] = []
@@ -67,6 +85,17 @@ class Job:
     @module.setter
     def module(self, module: Module) -> None:
         self._module = module
+
+    @property
+    def inputs(self) -> tuple[str, ...]:
+        """Every file that the result depends on: the source, its includes and the configuration."""
+        own = [] if self.source.path is None else [self.source.path]
+        return tuple(dict.fromkeys([*own, *self.dependencies, *self.config.inputs]))
+
+    def searched(self, folders: Iterable[str] = (), names: Iterable[str] = (), *, uses_path: bool = False) -> None:
+        """Tell the build cache of further folders that were searched, names that were looked for in them, or that
+        the source's path is part of the result."""
+        self.search = self.search.joined(Search(tuple(folders), tuple(names), uses_path))
 
     def warn(self, message: str, *, line: int = 0, column: int = 0, hint: str = "") -> None:
         self.warnings.append(format_warning(message, file=self.source.name, line=line, column=column, hint=hint))

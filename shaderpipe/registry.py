@@ -2,17 +2,23 @@
 
 from __future__ import annotations
 
+import functools
 import importlib
 import os
 import sys
+import time
+from _thread import RLock  # without the cost of importing threading
 from types import ModuleType
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import pluggy
 
 from shaderpipe import extensions, hookspecs
-from shaderpipe.errors import InternalError, ShaderpipeError, UsageError, unknown_name
+from shaderpipe.errors import InternalError, ShaderpipeError, UsageError, machine_error, unknown_name
 from shaderpipe.extensions import Lazy, load
+
+if TYPE_CHECKING:
+    from shaderpipe.plugin_files import Code, Folder
 
 Kind = TypeVar("Kind")
 
@@ -48,6 +54,9 @@ class Registry:
 
     def __init__(self, files: tuple[str, ...] = ()) -> None:
         self.files = files
+        # No plugin file was read before this time.
+        self.loaded_ns = time.time_ns()
+        self._folders: dict[str, Folder] = {}
         # The distribution ("name-version") behind each installed plugin.
         self.distributions: dict[str, str] = {}
         # The top-level module or package of each.
@@ -61,7 +70,25 @@ class Registry:
             self.packages[name] = module.partition(":")[0].partition(".")[0]
             self._register(name, _import_plugin, module)
         for path in files:
-            self._register(path, _import_file, path)
+            self._register(path, self._run_file, path)
+
+    def _run_file(self, path: str) -> ModuleType:
+        from shaderpipe.plugin_files import Folder
+
+        folder = os.path.dirname(path)
+        if folder not in self._folders:
+            self._folders[folder] = Folder(folder)
+        return self._folders[folder].run(path)
+
+    @functools.cached_property
+    def code(self) -> dict[str, Code]:
+        """For each plugin file, all the code that it imports."""
+        if not self.files:
+            return {}
+        from shaderpipe.plugin_files import find_code
+
+        known = {"structurizer", *self.packages.values()}
+        return {path: find_code([path], os.path.dirname(path), known) for path in self.files}
 
     def _register(self, name: str, importer: Any, location: str) -> None:
         try:
@@ -76,6 +103,12 @@ class Registry:
     def all(self, kind: type[Kind]) -> dict[str, Kind]:
         """Everything of one kind, such as `Pass`, by name."""
         if kind not in self._supplied:
+            with _loading:
+                self._collect(kind)
+        return self._supplied[kind]
+
+    def _collect(self, kind: type) -> None:
+        if kind not in self._supplied:
             found: dict[str, Any] = {}
             for implementation in getattr(self._manager.hook, _HOOKS[kind]).get_hookimpls():
                 plugin = implementation.plugin_name
@@ -86,7 +119,6 @@ class Registry:
                 for item in items:
                     self._add(found, kind, item, plugin)
             self._supplied[kind] = found
-        return self._supplied[kind]
 
     def _add(self, found: dict[str, Any], kind: Any, item: Any, plugin: str) -> None:
         if type(item) is not kind:
@@ -110,10 +142,16 @@ class Registry:
         """The name of the plugin that supplied `item`."""
         return self._owners[type(item), item.name]
 
+    def load(self, item: Any, code: Lazy) -> Any:
+        """The code that came with `item`. A plugin file's "module:name" may name its sibling."""
+        if isinstance(code, str) and (folder := self._folders.get(os.path.dirname(self.owner(item)))):
+            code = folder.qualified(code)
+        return load(code)
+
     def call(self, item: Any, code: Lazy, *arguments: Any) -> Any:
         """Run code that came with `item`. An unexpected exception is reported as its plugin's bug."""
         try:
-            return load(code)(*arguments)
+            return self.load(item, code)(*arguments)
         except (ShaderpipeError, BrokenPipeError):
             raise
         except MemoryError:
@@ -127,12 +165,15 @@ class Registry:
 
 
 _registries: dict[tuple[str, ...], Registry] = {}
+# Threads that start together must not each run the plugins' files.
+_loading = RLock()
 
 
 def get_registry(files: tuple[str, ...] = ()) -> Registry:
-    if files not in _registries:
-        _registries[files] = Registry(files)
-    return _registries[files]
+    with _loading:
+        if files not in _registries:
+            _registries[files] = Registry(files)
+        return _registries[files]
 
 
 def forget_registries() -> None:
@@ -140,8 +181,8 @@ def forget_registries() -> None:
     _registries.clear()
 
 
-def _plugin_bug(plugin: str, where: str, error: BaseException) -> InternalError:
-    return InternalError(
+def _plugin_bug(plugin: str, where: str, error: BaseException) -> ShaderpipeError:
+    return machine_error(error) or InternalError(
         f"plugin {plugin!r} failed in {where}: {type(error).__name__}: {error}",
         hint="This is a bug in that plugin. Run again with --debug, and report the traceback with the input.",
     )
@@ -149,16 +190,6 @@ def _plugin_bug(plugin: str, where: str, error: BaseException) -> InternalError:
 
 def _import_plugin(reference: str) -> Any:
     return load(reference) if ":" in reference else importlib.import_module(reference)
-
-
-def _import_file(path: str) -> ModuleType:
-    from shaderpipe.files import read_bytes
-
-    name = f"shaderpipe_plugin_file_{abs(hash(path))}"
-    module = sys.modules[name] = ModuleType(name)
-    module.__file__ = path
-    exec(compile(read_bytes(path, UsageError), path, "exec"), module.__dict__)
-    return module
 
 
 def _entry_points() -> dict[str, tuple[str, str]]:

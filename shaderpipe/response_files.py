@@ -7,6 +7,8 @@ from collections.abc import Iterable
 from shaderpipe.errors import UsageError
 from shaderpipe.files import read_text
 
+__all__ = ["words_in"]
+
 # A backslash escapes only a quote, so that Windows paths need no doubling. Ninja writes an apostrophe as '\''.
 _PIECE = re.compile(r"""\\(["'])|"([^"]*)"|'([^']*)'|([^\s"'])""")
 _WORD = re.compile(rf"(?:{_PIECE.pattern})+|(?P<unclosed>\S)")
@@ -19,13 +21,14 @@ def expand(words: Iterable[str], chain: tuple[str, ...] = ()) -> list[str]:
             path = os.path.realpath(word[1:])
             if path in chain:
                 raise UsageError("the response file names itself", file=word[1:])
-            expanded += expand(_words_in(word[1:]), (*chain, path))
+            expanded += expand(words_in(word[1:]), (*chain, path))
         else:
             expanded.append(word)
     return expanded
 
 
-def _words_in(path: str) -> list[str]:
+def words_in(path: str) -> list[str]:
+    """The arguments in one response file, with any `@FILE` among them left as it is."""
     words = []
     for number, line in enumerate(read_text(path).split("\n"), 1):
         if line.lstrip().startswith("#"):

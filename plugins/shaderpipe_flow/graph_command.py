@@ -9,7 +9,7 @@ from argparse import ArgumentParser, Namespace
 
 from shaderpipe.commands.arguments import add_config_arguments, add_source_arguments, config_from, source_from
 from shaderpipe.errors import InputError, UsageError, unknown_name
-from shaderpipe.files import STANDARD_STREAM, write_atomically
+from shaderpipe.files import STANDARD_STREAM, check_not_overwritten, write_atomically
 from shaderpipe.hooks import Job
 from shaderpipe.pipeline import READ, Pipeline
 from shaderpipe_flow.picture import Picture
@@ -44,7 +44,8 @@ def run(arguments: Namespace) -> int:
         if title := titles.get(next(position)):
             picture.add_panel(title, job.module)
 
-    Pipeline(config.with_settings({"pipeline.passes": steps[1 : last + 1]})).run(source_from(arguments), draw)
+    job = Pipeline(config.with_settings({"pipeline.passes": steps[1 : last + 1]})).run(source_from(arguments), draw)
+    check_not_overwritten([arguments.output], job.inputs)
     dot = picture.dot().encode()
     write_atomically(arguments.output, dot if suffix == ".dot" else _render(dot))
     return 0

@@ -7,6 +7,7 @@ import time
 from shaderpipe.config import Config
 from shaderpipe.errors import CheckFailedError, UsageError
 from shaderpipe.hooks import FilePath, Job
+from shaderpipe_dxil.program import note_arguments
 from shaderpipe_layout.options import CheckLayoutOptions, Pair
 from shaderpipe_layout.report import Verdict, verdict_text, warning_text
 from shaderpipe_layout.sources import check, split_reference
@@ -23,11 +24,13 @@ def run(job: Job, options: CheckLayoutOptions) -> None:
     if not options.pairs:
         hint = 'Add [[pass.check-layout.pairs]] with shader = "FILE:STRUCT" and host = "FILE:STRUCT".'
         raise UsageError("check-layout has no pairs to check", hint=hint)
+    note_arguments(job, job.config.options("dxc").arguments)  # for the pairs that are HLSL
     reports = []
     for pair in options.pairs:
         verdict = _verdict(_as_compiled(pair, job), job.config)
         read = dict.fromkeys(verdict.shader.files + verdict.host.files)
         job.dependencies += [file for file in read if file not in job.dependencies]
+        job.searched(pair.include_dirs)
         job.warnings += map(warning_text, verdict.warnings)
         if verdict.findings:
             reports.append(verdict_text(verdict))

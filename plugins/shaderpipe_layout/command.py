@@ -1,15 +1,13 @@
 """`shaderpipe layout`."""
 
 import json
-import os
 import sys
 from argparse import ArgumentParser, Namespace
 from collections.abc import Iterable
 
 from shaderpipe.commands.arguments import add_compiler_arguments
 from shaderpipe.config import Config, parse_settings
-from shaderpipe.errors import UsageError
-from shaderpipe.files import STANDARD_STREAM, write_atomically
+from shaderpipe.files import STANDARD_STREAM, check_not_overwritten, write_atomically
 from shaderpipe_layout.generate import LANGUAGES, declare
 from shaderpipe_layout.model import Remark
 from shaderpipe_layout.options import Settings
@@ -87,8 +85,7 @@ def _check(arguments: Namespace, settings: Settings, config: Config | None) -> i
 def _generate(arguments: Namespace, settings: Settings, config: Config | None) -> int:
     layout = read_shader(arguments.shader, settings, config)
     output = arguments.output
-    if os.path.exists(output) and any(os.path.exists(file) and os.path.samefile(output, file) for file in layout.files):
-        raise UsageError("the output is one of the inputs", file=output, hint="Choose another path for -o.")
+    check_not_overwritten([output], [*layout.files, *(config.inputs if config else ())])
     language = arguments.language or {"rust": "rust", "python": "ctypes"}.get(host_language(output), "c")
     write_atomically(output, declare(layout.struct, language, arguments.name or layout.struct.name).encode())
     _warn(layout.violations + layout.warnings)

@@ -41,7 +41,10 @@ def write_folder(subject: Subject, fault: Fault, report: Report) -> None:
     for table in ("buffers", "expect"):
         paths = getattr(options, table).items()
         own[table] = {key: copied(path, f"given/{table}{at}.bin") for at, (key, path) in enumerate(paths)}
-    plugins = [copied(path, f"given/plugin{at}.py") for at, path in enumerate(subject.config.plugins)]
+    plugins = []
+    for at, code in enumerate(subject.config.registry.code.values()):
+        plugin, *_siblings = (copied(path, f"given/plugin{at}/{name}") for name, path in code.beside().items())
+        plugins.append(plugin)
     lines, passes = [f"plugins = {_toml(plugins)}"], subject.config.registry.all(Pass)
     for name, values in (subject.config.values | {"validate": own}).items():
         lines.append(f"\n[{'pass.' * (name in passes)}{_toml(name)}]")

@@ -1,30 +1,35 @@
 """The content-addressed cache: what a key covers, and what an entry holds.
 
-A task's key covers all that is known before it runs. An outcome that read no other file is stored under that key,
-so it serves the same input at any path. One with includes takes two entries:
+A task's key covers all that is known before it runs. An outcome that looked for no other file is stored under that
+key, so it serves the same input at any path. One with includes takes two entries:
 
-    key + the source's place          -> the list of includes
-    key + the place + their content   -> the outcome
+    key + the place               -> a listing: the includes, and the folders and names that a search may have tried
+    key + the place + the state   -> the outcome
+
+The place is the source's path and the working folder. The state is the content of each include, and the file that
+each name leads to from each folder. That is more than any compiler tries, so its order of search need not be known.
 """
 
 from __future__ import annotations
 
+import contextlib
 import functools
 import hashlib
 import json
 import os
 import time
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from shaderpipe.build.changes import changed_since
+from shaderpipe.build.includes import HAS_INCLUDE, UNKNOWN, included_names, names_in_file
 from shaderpipe.build.plan import Recipe
 from shaderpipe.build.store import Store
 from shaderpipe.build.task import Outcome, Product, Task
 from shaderpipe.build.versions import Versions
 from shaderpipe.config import Config
-from shaderpipe.errors import ShaderpipeError
-from shaderpipe.files import read_bytes
-from shaderpipe.job import Source
+from shaderpipe.files import tidy_path
+from shaderpipe.job import Search, Source
 
 
 class Cache:
@@ -35,12 +40,17 @@ class Cache:
         self._started = time.time_ns()
         versions = Versions()
         self._tools = {id(config): _digest(config.identity, sorted(versions.of(config).items())) for config in configs}
+        # Each is read more than once, so one that is saved meanwhile may not be the one that the key stands for.
+        code = [(config.registry.loaded_ns, part) for config in configs for part in config.registry.code.values()]
+        self._tool_files = {(path, moment) for moment, part in code for path in part.files}
+        self._tool_files.update((path, self._started) for path in versions.programs)
+        self._working_folder = os.getcwd()
         self._recipe: Recipe | None = None
         self._recipe_key = b""
         self._named = False
         self._file_digest = functools.lru_cache(maxsize=1 << 16)(_file_digest)
-        self._file_asks = functools.lru_cache(maxsize=1 << 16)(_file_asks_for_files)
-        self._rivals = functools.lru_cache(maxsize=1 << 14)(self._find_rivals)
+        self._file_names = functools.lru_cache(maxsize=1 << 16)(names_in_file)
+        self._leads_to = functools.lru_cache(maxsize=1 << 16)(_leads_to)
         self._state = functools.lru_cache(maxsize=1024)(self._find_state)
 
     def key(self, task: Task, recipe: Recipe) -> str:
@@ -58,42 +68,47 @@ class Cache:
     def get(self, key: str, source: Source) -> Outcome | None:
         body = self.store.get(key)
         if body is None:
-            folders = _search_folders(source)
-            placed = _digest(key, os.path.basename(source.name), folders)
+            placed = self._placed(key, source)
             listing = self.store.get(placed)
             if listing is not None:
-                body = self.store.get(_digest(placed, self._state(listing, folders).digest))
+                body = self.store.get(_digest(placed, self._state(listing).digest))
         return None if body is None else _decode(body, source.name)
 
-    def put(self, key: str, source: Source, outcome: Outcome) -> bool:
+    def put(self, key: str, task: Task, outcome: Outcome) -> bool:
         """Whether every task with this key will now find the outcome."""
-        includes = [os.path.abspath(path) for path in outcome.dependencies]
-        if _asks_for_files(source.data) or any(map(self._file_asks, includes)):
+        source, search = task.source, outcome.search
+        includes = [os.path.abspath(tidy_path(path)) for path in outcome.dependencies]
+        names = included_names(source.data).union(search.names, *map(self._file_names, includes))
+        if HAS_INCLUDE in names or HAS_INCLUDE in f"{source.defines}{task.config.identity}":
+            return False
+        if any(changed_since(path, moment) for path, moment in self._tool_files):
             return False
         body = _encode(outcome._replace(dependencies=tuple(includes)), source.name)
-        if not includes:
+        if not (includes or names or search.uses_path):
             return self.store.put(key, body)
-        folders = _search_folders(source)
-        placed = _digest(key, os.path.basename(source.name), folders)
-        listing = json.dumps(includes).encode()
-        state = self._state(listing, folders)
+        folders = {os.path.dirname(source.name), *source.include_dirs, *search.folders, *map(os.path.dirname, includes)}
+        whole = sorted({os.path.join(self._working_folder, folder, "") for folder in folders})
+        listing = json.dumps([includes, whole, sorted(names - {UNKNOWN})]).encode()
+        state = self._state(listing)
         # The compiler read these itself. If one was saved meanwhile, nobody knows which content it saw.
         if not any(changed_since(path, self._started) for path in [source.name, *state.files]):
+            placed = self._placed(key, source)
             self.store.put(_digest(placed, state.digest), body)
             self.store.put(placed, listing)
         return False
 
-    def _find_state(self, listing: bytes, search_folders: tuple[str, ...]) -> _State:
-        includes: list[str] = json.loads(listing)
-        folders = tuple(sorted({*search_folders, *(os.path.dirname(path) for path in includes)}))
-        files = dict.fromkeys([*includes, *(rival for path in includes for rival in self._rivals(path, folders))])
-        return _State(_digest([(path, self._file_digest(path)) for path in files]), tuple(files))
+    def _placed(self, key: str, source: Source) -> str:
+        return _digest(key, self._working_folder, source.name)
 
-    def _find_rivals(self, include: str, folders: tuple[str, ...]) -> list[str]:
-        """The files that the include's name could also find. A new one may take its place."""
-        names = dict.fromkeys(_name_from(folder, include) for folder in folders)
-        paths = dict.fromkeys(os.path.normpath(os.path.join(folder, name)) for folder in folders for name in names)
-        return [path for path in paths if self._file_digest(path)]
+    def _find_state(self, listing: bytes) -> _State:
+        includes, folders, written = json.loads(listing)
+        # A name that a macro made, or that another language wrote, shows only in the path that it led to.
+        names = sorted({*written, *(name for folder in folders for name in _names_from(folder, includes))})
+        # Not normalised: through a link, a step up leads elsewhere than it seems to.
+        tried = (os.path.join(folder, name) for folder in folders for name in names)
+        found = {path: real for path in tried if (real := self._leads_to(path))}
+        digest = _digest(listing, [self._file_digest(path) for path in includes], found)
+        return _State(digest, tuple(dict.fromkeys([*includes, *found])))
 
 
 class _State(NamedTuple):
@@ -101,15 +116,14 @@ class _State(NamedTuple):
     files: tuple[str, ...]
 
 
-def _search_folders(source: Source) -> tuple[str, ...]:
-    return tuple(os.path.abspath(folder) for folder in (os.path.dirname(source.name), *source.include_dirs))
+def _leads_to(path: str) -> str:
+    return os.path.realpath(path) if os.path.isfile(path) and os.access(path, os.R_OK) else ""
 
 
-def _name_from(folder: str, path: str) -> str:
-    try:
-        return os.path.relpath(path, folder)
-    except ValueError:  # another drive
-        return path
+def _names_from(folder: str, paths: list[str]) -> Iterator[str]:
+    for path in paths:
+        with contextlib.suppress(ValueError):  # another drive
+            yield os.path.relpath(path, folder)
 
 
 def _digest(*parts: object) -> str:
@@ -126,31 +140,19 @@ def _file_digest(path: str) -> str:
         return ""
 
 
-def _asks_for_files(text: bytes) -> bool:
-    """The answer to __has_include may change with no change to any file that was read."""
-    return b"__has_include" in text and not text.startswith(b"DXBC")
-
-
-def _file_asks_for_files(path: str) -> bool:
-    try:
-        return _asks_for_files(read_bytes(path))
-    except ShaderpipeError:
-        return True
-
-
 def _encode(outcome: Outcome, name: str) -> bytes:
     """A line of JSON, then the products."""
     sizes = [(product.entry, product.target, len(product.data)) for product in outcome.products]
-    head = json.dumps([name, sizes, outcome.dependencies, outcome.messages])
+    head = json.dumps([name, sizes, outcome.dependencies, outcome.messages, outcome.search.folders])
     return b"".join([head.encode(), b"\n", *(product.data for product in outcome.products)])
 
 
 def _decode(body: bytes, name: str) -> Outcome:
     start = body.index(b"\n") + 1
-    stored_name, sizes, dependencies, messages = json.loads(body[:start].decode())
+    stored_name, sizes, dependencies, messages, folders = json.loads(body[:start].decode())
     products = []
     for entry, target, size in sizes:
         products.append(Product(entry, target, body[start : start + size]))
         start += size
     renamed = [name + line[len(stored_name) :] if line.startswith(f"{stored_name}:") else line for line in messages]
-    return Outcome(tuple(products), tuple(dependencies), tuple(renamed))
+    return Outcome(tuple(products), tuple(dependencies), tuple(renamed), search=Search(tuple(folders)))

@@ -1,8 +1,9 @@
 """Noticing that files have changed."""
 
 import os
+import stat
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 # File times come from a coarser clock than the process's, and a file server's may be a little ahead.
 _LAG_NS = 20_000_000
@@ -10,13 +11,28 @@ _LEAD_NS = 2_000_000_000
 
 
 def changed_since(path: str, moment_ns: int) -> bool:
-    """Whether the file was written, replaced or removed after that moment. A time far in the future is no change."""
+    """Whether the file was written, replaced or removed after that moment, or a link or folder on the way to it was.
+
+    A time far in the future is no change.
+    """
+    latest = time.time_ns() + _LEAD_NS
     try:
         info = os.stat(path)
+        stamps = [info.st_mtime_ns, info.st_ctime_ns, *_stamps_on_the_way(path)]
     except OSError:
         return True
-    latest = time.time_ns() + _LEAD_NS
-    return any(moment_ns - _LAG_NS <= stamp <= latest for stamp in (info.st_mtime_ns, info.st_ctime_ns))
+    return any(moment_ns - _LAG_NS <= stamp <= latest for stamp in stamps)
+
+
+def _stamps_on_the_way(path: str) -> Iterator[int]:
+    while path != (parent := os.path.dirname(path)):
+        info = os.lstat(path)
+        if stat.S_ISLNK(info.st_mode):
+            yield info.st_ctime_ns
+            yield from _stamps_on_the_way(os.path.join(parent, os.readlink(path)))
+        elif info.st_ctime_ns > info.st_mtime_ns:  # moved here: gaining a file would have set both times
+            yield info.st_ctime_ns
+        path = parent
 
 
 def snapshot(paths: Iterable[str]) -> dict[str, object]:
@@ -31,4 +47,4 @@ def _signature(path: str) -> object:
         info = os.stat(path)
     except OSError:
         return None
-    return info.st_mtime_ns, info.st_ctime_ns, info.st_size
+    return info.st_mtime_ns, info.st_ctime_ns, info.st_size, info.st_ino

@@ -15,7 +15,7 @@ from collections import deque
 from collections.abc import Sequence
 from typing import Any
 
-from shaderpipe.build.parcel import Packer, Parcel, unpack_config
+from shaderpipe.build.parcel import Packer, Parcel, Plugin, unpack_config
 from shaderpipe.build.pool import Batcher, Finished
 from shaderpipe.build.task import Outcome, Task
 from shaderpipe.build.versions import PROGRAM, Versions
@@ -187,7 +187,7 @@ class _Batch:
         return [parcel and parcel.run() for parcel in self.parcels]
 
 
-def _versions_here(packed: list[tuple[Config, tuple[bytes, ...]]]) -> list[dict[str, str]]:
+def _versions_here(packed: list[tuple[Config, tuple[Plugin, ...]]]) -> list[dict[str, str]]:
     versions = Versions()
     return [versions.of(unpack_config(config, plugins)) for config, plugins in packed]
 

@@ -3,6 +3,8 @@
 import os
 import re
 import struct
+import zlib
+from collections import Counter
 from dataclasses import dataclass
 
 from shaderpipe.job import Job
@@ -32,3 +34,24 @@ def _symbol(name: str) -> str:
     spelled = "".join(letter if letter.isascii() else f"u{ord(letter):04x}" for letter in os.path.basename(name))
     stem = re.sub(r"[^A-Za-z0-9]+", "_", spelled).strip("_")
     return f"{stem}_spv" if stem[:1].isalpha() else f"shader_{stem}_spv"
+
+
+def symbol_in(header: bytes) -> str:
+    return header[: header.index(b"[")].rpartition(b" ")[2].decode()
+
+
+def distinct_names(stems: list[str]) -> dict[str, str]:
+    """New names for the outputs whose own would give one symbol: `a/blur` and `b/blur` become `a_blur` and `b_blur`."""
+    groups: dict[str, list[str]] = {}
+    for stem in stems:
+        groups.setdefault(_symbol(stem), []).append(stem)
+    paths = {}
+    for group in (group for group in groups.values() if len(group) > 1):
+        common = os.path.commonpath([os.path.dirname(os.path.abspath(stem)) for stem in group])
+        paths.update({stem: os.path.relpath(stem, common).replace(os.sep, "/") for stem in group})
+    names = {stem: path.replace("/", "_") for stem, path in paths.items()}
+    uses = Counter(_symbol(names.get(stem, stem)) for stem in stems) if names else Counter()
+    for stem, name in names.items():
+        if uses[_symbol(name)] > 1:  # as `a-b` and `a_b`
+            names[stem] = f"{name}_{zlib.crc32(os.fsencode(paths[stem])):08x}"
+    return names

@@ -2,21 +2,25 @@
 
 from __future__ import annotations
 
+import atexit
+import contextlib
 import functools
 import hashlib
 import os
 import re
-import tempfile
 from typing import NamedTuple
 
+from shaderpipe.build.includes import UNKNOWN, included_names
 from shaderpipe.build.task import Outcome, Task
 from shaderpipe.config import Config
 from shaderpipe.errors import ShaderpipeError
-from shaderpipe.files import decode_text, read_bytes, replace_file
+from shaderpipe.files import read_bytes
+from shaderpipe.temporary import replace_file, scratch_folder
 
-# The file's name is missing from a match whose file cannot be known without the preprocessor.
-_INCLUDE = re.compile(r'#(?:\s|/\*.*?\*/)*include\b[ \t]*(?:"([^"\n]+)"|<([^>\n]+)>)?|__has_include')
 _MOST_FILES = 2000
+
+# A plugin file, then the siblings that it imports: each one's path from their folder, and its content.
+Plugin = tuple[tuple[str, bytes], ...]
 
 
 class Parcel(NamedTuple):
@@ -25,16 +29,16 @@ class Parcel(NamedTuple):
     files: dict[str, bytes]
     # The source's path, then the include folders, made absolute.
     places: tuple[str, ...]
-    plugins: tuple[bytes, ...]
+    plugins: tuple[Plugin, ...]
 
     def run(self) -> Outcome | None:
         """The outcome, or None if it may differ from what the build's own machine would give."""
         task = self.task._replace(config=unpack_config(self.task.config, self.plugins))
         if self.files:
-            with tempfile.TemporaryDirectory(prefix="shaderpipe-") as root:
+            with scratch_folder() as root:
                 return self._run_in(os.path.realpath(root), task)
         outcome = task._replace(source=task.source._replace(path=None, include_dirs=())).run()
-        return None if outcome.errors or outcome.dependencies else outcome
+        return None if outcome.errors or outcome.dependencies or outcome.search.uses_path else outcome
 
     def _run_in(self, root: str, task: Task) -> Outcome | None:
         originals = {_mirror(root, path): path for path in self.files}
@@ -48,7 +52,10 @@ class Parcel(NamedTuple):
         # An error or a warning that names a copy would mean nothing to the user.
         if outcome.errors or not originals.keys() >= set(read) or any(root in line for line in outcome.messages):
             return None
-        return outcome._replace(dependencies=tuple(originals[copy] for copy in read))
+        folders = [folder for folder in outcome.search.folders if root not in folder]
+        search = outcome.search._replace(folders=tuple(folders))
+        located = outcome._replace(dependencies=tuple(originals[copy] for copy in read), search=search)
+        return None if search.uses_path else located
 
 
 def _mirror(root: str, path: str) -> str:
@@ -56,17 +63,21 @@ def _mirror(root: str, path: str) -> str:
 
 
 @functools.cache
-def _plugin_folder() -> tempfile.TemporaryDirectory[str]:
-    return tempfile.TemporaryDirectory(prefix="shaderpipe-plugins-")
+def _plugin_folder() -> str:
+    lasting = contextlib.ExitStack()
+    atexit.register(lasting.close)
+    return lasting.enter_context(scratch_folder())
 
 
-def unpack_config(config: Config, plugins: tuple[bytes, ...]) -> Config:
+def unpack_config(config: Config, plugins: tuple[Plugin, ...]) -> Config:
     """The configuration, with its plugin files taken from these bytes."""
     paths = []
-    for code in plugins:
-        paths.append(os.path.join(_plugin_folder().name, f"{hashlib.sha256(code).hexdigest()}.py"))
-        if not os.path.exists(paths[-1]):
-            replace_file(paths[-1], code)
+    for files in plugins:
+        folder = os.path.join(_plugin_folder(), hashlib.sha256(repr(files).encode()).hexdigest())
+        for name, code in files:
+            if not os.path.exists(os.path.join(folder, name)):
+                replace_file(os.path.join(folder, name), code)
+        paths.append(os.path.join(folder, files[0][0]))
     return Config(config.values, tuple(paths), config.files)
 
 
@@ -75,8 +86,11 @@ class Packer:
         self._read = functools.lru_cache(maxsize=1024)(read_bytes)
         self._names = functools.lru_cache(maxsize=1024)(included_names)
 
-    def plugins(self, config: Config) -> tuple[bytes, ...]:
-        return tuple(self._read(path) for path in config.plugins)
+    def plugins(self, config: Config) -> tuple[Plugin, ...]:
+        return tuple(
+            tuple((name, self._read(path)) for name, path in code.beside().items())
+            for code in config.registry.code.values()
+        )
 
     def pack(self, task: Task) -> Parcel | None:
         """None if the task's includes cannot be found by reading its text."""
@@ -90,13 +104,11 @@ class Packer:
 
     def _gather(self, places: tuple[str, ...], data: bytes) -> dict[str, bytes] | None:
         """Every file that any #include could name from any folder searched, whatever the #ifs around it."""
-        if data[:4] in (b"DXBC", b"BC\xc0\xde"):  # debug information holds the source's text
-            return {}
         files = {places[0]: data}
         tried: set[tuple[str, str]] = set()
         while True:
             names = {name for content in files.values() for name in self._names(content)}
-            if any(not name or os.path.isabs(name) for name in names):
+            if any(name == UNKNOWN or os.path.isabs(name) for name in names):
                 return None
             folders = {*places[1:], *(os.path.dirname(path) for path in files)}
             untried = {(folder, name) for folder in folders for name in names} - tried
@@ -111,8 +123,3 @@ class Packer:
                     if os.path.realpath(path) != os.path.realpath(plain) or len(files) > _MOST_FILES:
                         return None
                     files.setdefault(plain, self._read(plain))
-
-
-def included_names(content: bytes) -> frozenset[str]:
-    text = decode_text(content).replace("\\\n", "")
-    return frozenset((quoted or angled).replace("\\", "/") for quoted, angled in _INCLUDE.findall(text))

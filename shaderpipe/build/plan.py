@@ -7,6 +7,7 @@ import sys
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
+from shaderpipe.build.header import distinct_names
 from shaderpipe.config import Config
 from shaderpipe.errors import InputError, UsageError
 from shaderpipe.extensions import Reader, Target
@@ -39,6 +40,8 @@ class Unit(NamedTuple):
     # The outputs' path, less their suffixes.
     stem: str
     recipe: Recipe
+    # What targets call the shader, if not the last part of `stem`.
+    name: str = ""
 
     def output(self, target: int, entry: str = "") -> str:
         """A library's shaders go in a folder of their own."""
@@ -52,35 +55,56 @@ class Unit(NamedTuple):
 
 class Plan:
     def __init__(self, units: list[Unit]) -> None:
-        self.units = units
+        names = distinct_names([unit.stem for unit in units if _names_a_symbol(unit.recipe)])
+        self.units = [unit._replace(name=names[unit.stem]) if unit.stem in names else unit for unit in units]
         self.configs = list({id(unit.recipe.config): unit.recipe.config for unit in units}.values())
         self._real_folders: dict[str, str] = {}
-        self._sources = {self.identify(unit.source) for unit in units}
-        self._sources.update(self.identify(path) for config in self.configs for path in config.files)
-        self._writers: dict[str, Unit] = {}
-        for unit in units:
+        self._inputs: set[str] = set()
+        # Who writes each file: a unit, or an option such as --report.
+        self._writers: dict[str, Unit | str] = {}
+        self.add_inputs({*(unit.source for unit in units), *(path for one in self.configs for path in one.inputs)})
+        for unit in self.units:
             for target in range(len(unit.recipe.targets)):
-                path = unit.output(target)
-                identity = self.identify(path)
-                if identity in self._writers or identity in self._sources:
-                    self.check_free(path, unit.describe())
-                self._writers[identity] = unit
+                self.claim(unit.output(target), unit)
 
     def identify(self, path: str) -> str:
-        """The same for every spelling of one file."""
+        """The same for every spelling of one file, and for a link to it."""
         folder, name = os.path.split(path)
         if folder not in self._real_folders:
             self._real_folders[folder] = os.path.join(os.path.realpath(folder), "")
-        real = self._real_folders[folder] + name
+        real = os.path.realpath(path) if os.path.islink(path) else self._real_folders[folder] + name
         return real.casefold() if _IGNORES_CASE else real
 
-    def check_free(self, path: str, writer: str) -> None:
+    def add_inputs(self, paths: Iterable[str]) -> bool:
+        """Whether one of these files has been claimed."""
+        identities = set(map(self.identify, paths))
+        self._inputs |= identities
+        return not identities.isdisjoint(self._writers)
+
+    def claim(self, path: str, writer: Unit | str) -> None:
         identity = self.identify(path)
-        if identity in self._writers:
-            message = f"both {self._writers[identity].describe()} and {writer} would write this file"
+        if (other := self._writers.get(identity)) is writer:
+            message = f"two targets of {_described(writer)} would write this file"
+            raise UsageError(message, file=path, hint="They have one suffix. Build them into different folders.")
+        if other is not None:
+            message = f"both {_described(other)} and {_described(writer)} would write this file"
             raise UsageError(message, file=path, hint="Build only one of them, or give them different outputs.")
-        if identity in self._sources:
-            raise UsageError(f"{writer} would overwrite this input", file=path, hint="Choose another output folder.")
+        if identity in self._inputs:
+            self.check_not_input(path, writer)
+        self._writers[identity] = writer
+
+    def check_not_input(self, path: str, writer: Unit | str) -> None:
+        if self.identify(path) in self._inputs:
+            message = f"{_described(writer)} would overwrite this input"
+            raise UsageError(message, file=path, hint="Choose another output folder.")
+
+
+def _described(writer: Unit | str) -> str:
+    return writer if isinstance(writer, str) else writer.describe()
+
+
+def _names_a_symbol(recipe: Recipe) -> bool:
+    return any(target.name == "header" for target in recipe.targets) and not recipe.config.options("header").symbol
 
 
 def choose_targets(config: Config, names: Sequence[str], file: str = "") -> tuple[Target, ...]:

@@ -6,10 +6,11 @@ import os
 import sys
 import time
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
 from shaderpipe.build.plan import Plan, Unit
+from shaderpipe.files import tidy_path
 
 FORMAT_VERSION = 1
 
@@ -36,6 +37,8 @@ class Report:
         self.records = [Record(PENDING)] * len(plan.units)
         self.counts: Counter[str] = Counter()
         self.written = 0
+        # Where readers have looked for includes, besides the folders that the plan gave them.
+        self.search_folders: set[str] = set()
         self._started = started
         # Most records are equal, as are most permutations' includes, and are stored once.
         self._shared: dict[Any, Any] = {}
@@ -53,7 +56,7 @@ class Report:
         errors: tuple[str, ...] = (),
     ) -> None:
         if includes:
-            includes = tuple(sys.intern(os.path.abspath(path)) for path in includes)
+            includes = tuple(sys.intern(os.path.abspath(tidy_path(path))) for path in includes)
         record = Record(status, outputs, self._shared.setdefault(includes, includes), messages, errors)
         self.records[index] = self._shared.setdefault(record, record)
         self.counts[status] += 1
@@ -61,6 +64,13 @@ class Report:
             self.say(line)
         if self._on_terminal and time.monotonic() >= self._next_draw:
             self._draw()
+
+    def fail(self, index: int, error: str) -> None:
+        """Of a unit that has been added."""
+        record = self.records[index]
+        self.counts[record.status] -= 1
+        self.counts[FAILED] += 1
+        self.records[index] = record._replace(status=FAILED, errors=(*record.errors, error))
 
     def say(self, line: str) -> None:
         self.clear_progress()
@@ -130,4 +140,17 @@ class Report:
     def rules(self) -> Iterator[tuple[list[str], list[str]]]:
         """The outputs of each unit, and the files that they depend on."""
         for unit, record, outputs in self._rows():
-            yield outputs, list(dict.fromkeys([unit.source, *record.includes, *unit.recipe.config.files]))
+            yield outputs, list(dict.fromkeys([unit.source, *record.includes, *unit.recipe.config.inputs]))
+
+    def folders_of(self, unit: Unit) -> tuple[str, ...]:
+        return os.path.dirname(unit.source), *unit.recipe.include_dirs, *sorted(self.search_folders)
+
+    def possible_includes(self, wanted: Callable[[Record], bool]) -> set[str]:
+        """What the text of some units could include. One that failed may not have said what it reads."""
+        from shaderpipe.build.includes import possible_includes
+
+        groups: dict[tuple[str, ...], set[str]] = {}
+        for unit, record in zip(self.plan.units, self.records, strict=True):
+            if wanted(record):
+                groups.setdefault(self.folders_of(unit), set()).add(unit.source)
+        return {path for folders, sources in groups.items() for path in possible_includes(sources, folders)}

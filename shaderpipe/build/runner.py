@@ -1,4 +1,4 @@
-"""Runs a plan: reads each source, asks the cache, feeds the pool, and writes the outputs."""
+"""Runs a plan: reads each source, asks the cache, feeds the pool, and hands on the outcomes."""
 
 from __future__ import annotations
 
@@ -6,12 +6,13 @@ import os
 from collections import deque
 from typing import TYPE_CHECKING
 
-from shaderpipe.build.plan import Plan, Unit
+from shaderpipe.build.outputs import Outputs
+from shaderpipe.build.plan import Plan
 from shaderpipe.build.pool import Pool
 from shaderpipe.build.report import CACHED, FAILED, PENDING, TRANSLATED, Report
 from shaderpipe.build.task import Outcome, Task
-from shaderpipe.errors import InternalError, ShaderpipeError, UsageError
-from shaderpipe.files import read_bytes, write_atomically
+from shaderpipe.errors import InternalError, ShaderpipeError
+from shaderpipe.files import read_bytes
 
 if TYPE_CHECKING:
     from shaderpipe.build.cache import Cache
@@ -25,6 +26,7 @@ class Runner:
         self._cache = cache
         self._pool = pool
         self._report = report
+        self._outputs = Outputs(plan, report, dry_run=pool is None)
         self._debug = debug
         self._queue = deque(range(len(plan.units)))
         self._running: dict[int, tuple[Task, str]] = {}
@@ -41,6 +43,7 @@ class Runner:
             if pool is not None and self._running:
                 for index, outcome in pool.wait():
                     self._finish(index, outcome)
+        self._outputs.finish()
 
     def _start(self, index: int) -> None:
         unit = self._plan.units[index]
@@ -51,7 +54,7 @@ class Runner:
             self._report.add(index, FAILED, errors=(str(error),))
             return
         targets = tuple([target.name for target in recipe.targets])
-        task = Task(source, recipe.config, targets, os.path.basename(unit.stem), self._debug)
+        task = Task(source, recipe.config, targets, unit.name or os.path.basename(unit.stem), self._debug)
         key = ""
         if self._cache is not None:
             key = self._cache.key(task, recipe)
@@ -60,7 +63,7 @@ class Runner:
                 return
             outcome = self._cache.get(key, source)
             if outcome is not None:
-                self._deliver(index, CACHED, outcome)
+                self._outputs.add(index, CACHED, outcome)
                 return
         if self._pool is None:
             self._report.add(index, PENDING)
@@ -76,46 +79,9 @@ class Runner:
             hint = "It may have run out of memory, or crashed in a driver or a plugin. Try this shader with 'compile'."
             message = "the worker died while translating this shader, and again when it was tried alone"
             outcome = Outcome(errors=(str(InternalError(message, file=task.source.name, hint=hint)),))
-        shared = self._cache is not None and not outcome.errors and self._cache.put(key, task.source, outcome)
+        shared = self._cache is not None and not outcome.errors and self._cache.put(key, task, outcome)
         followers = self._followers.pop(key, [])
         if followers and not shared:
             self._unshared.add(key)
         self._queue.extendleft(reversed(followers))
-        self._deliver(index, TRANSLATED, outcome)
-
-    def _deliver(self, index: int, status: str, outcome: Outcome) -> None:
-        unit = self._plan.units[index]
-        paths = [unit.output(product.target, product.entry) for product in outcome.products]
-        is_library = any(product.entry for product in outcome.products)
-        errors = outcome.errors
-        try:
-            if is_library:
-                self._check_library(unit, paths)
-            if self._pool is not None:
-                for path, product in zip(paths, outcome.products, strict=True):
-                    self._report.written += write_if_changed(path, product.data)
-        except ShaderpipeError as error:
-            errors += (str(error),)
-        outputs = tuple(paths) if is_library else None
-        self._report.add(index, FAILED if errors else status, outputs, outcome.dependencies, outcome.messages, errors)
-
-    def _check_library(self, unit: Unit, paths: list[str]) -> None:
-        """A library's outputs are known only once it has been read, so the plan could not check them."""
-        for path in paths:
-            self._plan.check_free(path, unit.describe())
-        if len({self._plan.identify(path) for path in paths}) < len(paths):
-            message = "two entry points have names that this file system cannot tell apart"
-            raise UsageError(message, file=unit.source, hint="List them in a manifest, each with its own output.")
-
-
-def write_if_changed(path: str, data: bytes) -> bool:
-    """An unchanged file keeps its modification time, so that nothing made from it is made again."""
-    try:
-        if os.stat(path).st_size == len(data):
-            with open(path, "rb", buffering=0) as file:
-                if file.read() == data:
-                    return False
-    except (OSError, ValueError):
-        pass
-    write_atomically(path, data)
-    return True
+        self._outputs.add(index, TRANSLATED, outcome)

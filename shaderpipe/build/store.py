@@ -9,7 +9,7 @@ import time
 from collections.abc import Iterator
 
 from shaderpipe.errors import ShaderpipeError
-from shaderpipe.files import TEMPORARY_PREFIX, replace_file
+from shaderpipe.temporary import NAME, replace_file
 
 FORMAT_VERSION = 1
 
@@ -19,7 +19,7 @@ _HOUR = 3600
 # The folder may be one that the user keeps other things in: nothing but these names is ever removed.
 _VERSION_NAME = re.compile(r"v\d+")
 _SHARD_NAME = re.compile(r"[0-9a-f]{2}")
-_FILE_NAME = re.compile(rf"[0-9a-f]{{64}}|{re.escape(TEMPORARY_PREFIX)}[0-9a-f]+\.tmp")
+_FILE_NAME = re.compile(rf"[0-9a-f]{{64}}|{NAME.pattern}")
 
 
 def default_folder() -> str:

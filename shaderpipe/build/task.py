@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from shaderpipe.config import Config
 from shaderpipe.errors import reportable
 from shaderpipe.extensions import Target
-from shaderpipe.job import Job, Source
+from shaderpipe.job import Job, Search, Source
 from shaderpipe.pipeline import Pipeline, collector_paused
 
 if TYPE_CHECKING:
@@ -31,6 +31,7 @@ class Outcome(NamedTuple):
     # A library can have both products and errors.
     errors: tuple[str, ...] = ()
     seconds: float = 0.0
+    search: Search = Search()
 
 
 class Task(NamedTuple):
@@ -52,6 +53,7 @@ class Task(NamedTuple):
             tuple(dict.fromkeys(translation.messages)),
             tuple(dict.fromkeys(translation.errors)),
             time.perf_counter() - start,
+            translation.search,
         )
 
 
@@ -60,6 +62,7 @@ class _Translation:
         self.task = task
         self.products: list[Product] = []
         self.dependencies: list[str] = []
+        self.search = Search()
         self.messages: list[str] = []
         self.errors: list[str] = []
 
@@ -81,6 +84,7 @@ class _Translation:
                 one.attachments = dict(job.attachments)
                 self._translate(pipeline, one, entry)
         self.dependencies += job.dependencies
+        self.search = self.search.joined(job.search)
 
     def _translate(self, pipeline: Pipeline, job: Job, entry: str) -> None:
         job.output_name = f"{self.task.output_name}_{entry}" if entry else self.task.output_name
@@ -92,6 +96,7 @@ class _Translation:
         except Exception as error:
             self._fail(error, entry)
         self.dependencies += job.dependencies
+        self.search = self.search.joined(job.search)
         self.messages += job.warnings + job.notes
 
     def _fail(self, error: Exception, entry: str) -> None:

@@ -1,7 +1,6 @@
 """The versions of everything that takes part in a translation."""
 
 import hashlib
-import importlib.util
 import os
 from collections.abc import Iterable
 
@@ -10,6 +9,7 @@ from shaderpipe.config import Config
 from shaderpipe.errors import ShaderpipeError
 from shaderpipe.extensions import Program
 from shaderpipe.files import read_bytes
+from shaderpipe.plugin_files import Code, find_code, package_files
 
 PROGRAM = "program "
 _PROBE_SECONDS = 20
@@ -19,16 +19,21 @@ class Versions:
     """Code counts by its content as well as its number: a plugin under development keeps one number."""
 
     def __init__(self) -> None:
+        # By path, each program that was asked for.
+        self.programs: dict[str, str] = {}
         self._packages: dict[str, str] = {}
-        self._programs: dict[str, str] = {}
+        self._libraries: dict[str, str] = {}
 
     def of(self, config: Config) -> dict[str, str]:
         registry = config.registry
-        found = {"shaderpipe": __version__, "structurizer": self._package("structurizer")}
+        found = {"shaderpipe": __version__, "structurizer": self._package("structurizer", None)}
         for name, package in registry.packages.items():
-            found[f"plugin {name}"] = f"{registry.distributions[name]} ({self._package(package)})"
-        for number, path in enumerate(config.plugins, 1):
-            found[f"plugin file {number}"] = _digest([read_bytes(path)])
+            distribution = registry.distributions[name]
+            # Ours import no library that decides an output's bytes.
+            known = None if distribution.partition("-")[0] == "shaderpipe" else {*registry.packages.values()}
+            found[f"plugin {name}"] = f"{distribution} ({self._package(package, known)})"
+        for number, code in enumerate(registry.code.values(), 1):
+            found[f"plugin file {number}"] = self._code(code)
         for name, program in registry.all(Program).items():
             try:
                 path = registry.call(program, program.locate, config)
@@ -38,15 +43,29 @@ class Versions:
                 found[PROGRAM + name] = self._program(path)
         return found
 
-    def _package(self, name: str) -> str:
+    def _package(self, name: str, known: set[str] | None) -> str:
+        """With `known`, also whatever else it imports."""
         if name not in self._packages:
-            self._packages[name] = _digest(read_bytes(path) for path in _source_files(name))
+            files = [path for path in package_files(name) if not _follows_from_others(path)]
+            parts = [*map(os.fsencode, map(os.path.basename, files)), *map(read_bytes, files)]
+            if known is not None:
+                sources = [path for path in files if path.endswith(".py")]
+                parts.append(self._code(find_code(sources, None, {"structurizer", *known})).encode())
+            self._packages[name] = _digest(parts)
         return self._packages[name]
 
+    def _code(self, code: Code) -> str:
+        for name in code.libraries:
+            if name not in self._libraries:
+                self._libraries[name] = _digest(read_bytes(path) for path in package_files(name) if path[-3:] == ".py")
+        names = [os.fsencode(os.path.basename(path)) for path in code.files[1:]]
+        libraries = [self._libraries[name].encode() for name in code.libraries]
+        return _digest([*map(read_bytes, code.files), *names, *libraries])
+
     def _program(self, path: str) -> str:
-        if path not in self._programs:
-            self._programs[path] = _program_version(path)
-        return self._programs[path]
+        if path not in self.programs:
+            self.programs[path] = _program_version(path)
+        return self.programs[path]
 
 
 def _digest(parts: Iterable[bytes]) -> str:
@@ -56,20 +75,12 @@ def _digest(parts: Iterable[bytes]) -> str:
     return digest.hexdigest()[:16]
 
 
-def _source_files(package: str) -> list[str]:
-    spec = importlib.util.find_spec(package)
-    if spec is None:
-        return []
-    if spec.submodule_search_locations is None:
-        return [spec.origin] if spec.origin and os.path.isfile(spec.origin) else []
-    paths = (
-        os.path.join(folder, name)
-        for root in spec.submodule_search_locations
-        for folder, _, names in os.walk(root)
-        for name in names
-        if name.endswith(".py") and not name.startswith(".")
-    )
-    return sorted(paths, key=lambda path: path.split(os.sep))
+def _follows_from_others(path: str) -> bool:
+    """A module compiled from the source beside it, or a preset, whose values count. Not every install has these."""
+    folder, name = os.path.split(path)
+    if name.endswith((".so", ".pyd")):
+        return os.path.isfile(os.path.join(folder, name.partition(".")[0] + ".py"))
+    return folder.endswith(os.path.join("shaderpipe", "presets"))
 
 
 def _program_version(path: str) -> str:

@@ -1,6 +1,5 @@
 """`build --watch`. It polls, which works alike on every system and on network drives."""
 
-import contextlib
 import os
 import sys
 import time
@@ -8,11 +7,9 @@ from collections.abc import Callable
 from typing import NoReturn
 
 from shaderpipe.build.changes import changed_since, snapshot
-from shaderpipe.build.parcel import included_names
 from shaderpipe.build.plan import Plan
 from shaderpipe.build.report import FAILED, Report
 from shaderpipe.errors import ShaderpipeError
-from shaderpipe.files import read_bytes
 from shaderpipe.registry import forget_registries
 
 _SHORTEST_PAUSE = 0.25
@@ -38,32 +35,14 @@ def watch(make_plan: Callable[[], Plan], build: Callable[[Plan], Report]) -> NoR
 
 def _inputs(report: Report) -> set[str]:
     paths = {path for _, inputs in report.rules() for path in inputs}
+    # A new file may take the place of an include.
+    paths |= report.possible_includes(lambda record: record.status == FAILED or bool(record.includes))
     failed = (unit for unit, record in zip(report.plan.units, report.records, strict=True) if record.status == FAILED)
-    for source, include_dirs in {(unit.source, unit.recipe.include_dirs) for unit in failed}:
-        folders = {os.path.dirname(source) or os.curdir, *include_dirs}
-        paths |= _possible_includes(source, folders)
-        # A macro may name any of these.
-        for folder in folders - paths:
-            names = os.listdir(folder) if os.path.isdir(folder) else []
-            paths.update([folder, *(os.path.join(folder, name) for name in names if _is_include(name))])
+    # A macro may name any of these.
+    for folder in {folder or os.curdir for unit in failed for folder in report.folders_of(unit)}:
+        names = os.listdir(folder) if os.path.isdir(folder) else []
+        paths.update([folder, *(os.path.join(folder, name) for name in names if _is_include(name))])
     return paths
-
-
-def _possible_includes(source: str, folders: set[str]) -> set[str]:
-    """Every path that its text could lead to, whether or not a file is there yet."""
-    found: set[str] = set()
-    pending, read = [source], set()
-    while pending:
-        path = pending.pop()
-        if not os.path.isfile(path) or (real := os.path.realpath(path)) in read:
-            continue
-        read.add(real)
-        with contextlib.suppress(ShaderpipeError):
-            names = included_names(read_bytes(path)) - {""}
-            named = {os.path.join(folder, name) for folder in (os.path.dirname(path), *folders) for name in names}
-            pending += named - found
-            found |= named
-    return found
 
 
 def _is_include(name: str) -> bool:

@@ -110,10 +110,14 @@ def _plan(arguments: Namespace) -> Plan:
         recipe = Recipe(config, choose_targets(config, arguments.target or ["spirv"]), *compiler)
         units = from_paths(inputs, arguments.output, recipe)
     plan = Plan(units)
-    for flag, path in (("--report", arguments.report), ("--depfile", arguments.depfile)):
-        if path:
-            plan.check_free(path, flag)
+    for flag, path in _own_files(arguments):
+        plan.claim(path, flag)
     return plan
+
+
+def _own_files(arguments: Namespace) -> list[tuple[str, str]]:
+    named = (("--report", arguments.report), ("--depfile", arguments.depfile))
+    return [(flag, path) for flag, path in named if path and path not in (STANDARD_STREAM, os.devnull)]
 
 
 def _store(arguments: Namespace) -> Store:
@@ -156,6 +160,8 @@ def _build(plan: Plan, arguments: Namespace, started: float) -> Report:
 
 def _publish(report: Report, arguments: Namespace) -> None:
     report.print_failures()
+    for flag, path in _own_files(arguments):
+        report.plan.check_not_input(path, flag)  # the includes are known only now
     stream = sys.stderr if STANDARD_STREAM in (arguments.report, arguments.depfile) else sys.stdout
     if arguments.dry_run:
         for line in report.listing():

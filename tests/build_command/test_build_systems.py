@@ -65,14 +65,28 @@ def test_a_name_that_no_depfile_can_hold_is_refused():
         format_depfile([(["a.spv"], ["a\nall: ; false"])])
 
 
+@pytest.mark.parametrize("letter", ";|&'*?\"<>^`")
+def test_a_character_that_make_or_ninja_would_misread_is_refused(letter, tmp_path, monkeypatch):
+    with pytest.raises(shaderpipe.InputError, match="cannot name"):
+        format_depfile([(["a.spv"], [f"a{letter}b.h"])])
+    (folder := tmp_path / f"O{letter}Brien").mkdir()
+    monkeypatch.chdir(folder)
+    assert format_depfile([([f"{folder}/a.spv"], [f"{folder}/a.h"])]) == b"a.spv: a.h\n"
+
+
+def test_a_name_that_only_ninja_reads_is_a_warning(capsys):
+    assert format_depfile([(["a%2E.spv"], ["a.h"])]) == b"a%2E.spv: a.h\n"
+    assert "warning: Make may misread 'a%2E.spv'" in capsys.readouterr().err
+
+
 @pytest.mark.parametrize("command", ["compile a.toy -o out/a.spv", "build a.toy -o out"])
 @pytest.mark.parametrize("system", ["make", "ninja"])
 def test_make_and_ninja_read_the_depfile(project, tool, system, command):
     line = f"shaderpipe {command} --config toy.toml --depfile a.d"
     project.write("Makefile", f"out/a.spv:\n\t{line}\n-include a.d\n")
     project.write("build.ninja", f"rule r\n command = {line}\n depfile = a.d\n deps = gcc\nbuild out/a.spv: r a.toy\n")
-    project.toy("a.toy", '#include "ü #1 $x: y.inc"')
-    include = project.write("ü #1 $x: y.inc", "one")
+    project.toy("a.toy", '#include "ü #1 $x: y!(+),@[]{}~.inc"')
+    include = project.write("ü #1 $x: y!(+),@[]{}~.inc", "one")
 
     def rebuilds():
         return "--depfile" in tool(program(system))

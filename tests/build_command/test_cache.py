@@ -232,3 +232,25 @@ def test_clearing_removes_only_entries(project):
     assert "Removed 2 entries" in project.run("build", "--clear-cache").stdout
     assert all(path.exists() for path in kept)
     assert project.statuses() == {"a.toy": "translated"}
+
+
+def test_an_installed_plugins_data_and_imports_are_in_the_key(project):
+    project.toy("src/a.toy")
+    project.write("site/extra/__init__.py", "def later():\n    import beside")
+    project.write("site/beside.py", "")
+    project.write("site/extra-1.0.dist-info/entry_points.txt", "[shaderpipe]\nextra = extra\n")
+    project.env["PYTHONPATH"] = os.pathsep.join([str(project.root / "site"), os.environ.get("PYTHONPATH", "")])
+    project.build()
+    assert project.statuses() == {"a.toy": "cached"}
+    for name in ("site/extra/table.json", "site/beside.py"):
+        project.write(name, "[]")
+        assert project.statuses() == {"a.toy": "translated"}
+
+
+def test_a_library_that_a_plugin_file_imports_is_in_the_key(project):
+    project.toy("src/a.toy")
+    project.write("toy_plugin.py", (project.root / "toy_plugin.py").read_text() + "import library\n")
+    project.env["PYTHONPATH"] = os.pathsep.join([str(project.root / "site-packages"), os.environ.get("PYTHONPATH", "")])
+    for version, status in ((1, "translated"), (1, "cached"), (2, "translated")):
+        project.write("site-packages/library/__init__.py", f"version = {version}")
+        assert project.statuses() == {"a.toy": status}

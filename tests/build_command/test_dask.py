@@ -91,6 +91,8 @@ def test_two_workers_one_killed_give_the_bytes_of_a_local_build(project, schedul
 
 def test_includes_travel_with_their_jobs(project, scheduler, start_worker):
     worker = start_worker()
+    project.write("toy_plugin.py", (project.root / "toy_plugin.py").read_text() + "import tools.helper\n")
+    project.write("tools/helper.py", "")
     project.toy("src/plain.toy", "plain")
     project.toy("src/nested.toy", '#include "outer.inc"')
     project.toy("src/computed.toy", "#include MACRO")

@@ -283,3 +283,16 @@ def test_watch_sees_the_repair_of_an_include_in_another_folder(project):
         next(line for line in build.stderr if "Watching" in line)
         project.write("common/deep/y.inc", "repaired")
         wait_until(lambda: output.exists() and output.read_text() == "repaired")
+
+
+def test_watch_sees_a_plugins_sibling_and_an_include_that_hides_another(project):
+    plugin = (project.root / "toy_plugin.py").read_text()
+    project.write("toy_plugin.py", plugin.replace("options.tag]", "helper.TAG]") + "import helper\n")
+    project.write("helper.py", "TAG = 'a'")
+    project.toy("src/a.toy", '#include "x.inc"')
+    project.write("far/x.inc", "far")
+    with project.running("src", "--watch", "-o", "out", "-j1", "-Ifar", "--config", "toy.toml") as build:
+        for name, text, expected in (("helper.py", "TAG = 'b'", "far b"), ("src/x.inc", "near", "near b")):
+            next(line for line in build.stderr if "Watching" in line)
+            project.write(name, text)
+            wait_until(lambda expected=expected: (project.root / "out/a.spv").read_text() == expected)

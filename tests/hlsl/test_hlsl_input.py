@@ -147,3 +147,47 @@ def test_from_hlsl_to_spirv(tmp_path):
     assert_valid((tmp_path / "a.spv").read_bytes())
     assert (tmp_path / "a.spv").read_bytes() == shaderpipe.compile(DXIL).data
     assert "b.h" in (tmp_path / "a.d").read_text()
+
+
+@pytest.mark.parametrize(
+    ("profile", "arguments", "disabled"),
+    [
+        ("cs_6_5", [], False),
+        ("cs_6_6", [], True),
+        ("lib_6_10", [], True),
+        ("lib_6_x", [], True),
+        ("cs_6_6", ["-enable-lifetime-markers"], False),
+    ],
+)
+def test_lifetime_markers_are_left_out(tmp_path, profile, arguments, disabled):
+    dxc = make_dxc(tmp_path)
+    compile_hlsl(job_for(dxc, Source(SHADER.encode(), profile=profile), arguments=arguments))
+    assert ("-disable-lifetime-markers" in logged_calls(dxc)[0]) == disabled
+
+
+def test_a_dxc_before_1_7_2212_lists_includes_too(tmp_path):
+    (tmp_path / "b.h").touch()
+    old = "if '-Fi' in sys.argv: sys.exit('The system cannot find the file specified: ' + sys.argv[-1])\n"
+    dxc = stand_in(tmp_path, "dxc", f"MARKS = '#line 1 \"b.h\"'\n{old}{COMPILES}")
+    job = job_for(dxc, saved(tmp_path, "a.hlsl", '#include "b.h"\n' + SHADER))
+    assert (compile_hlsl(job), job.dependencies) == (DXIL.read_bytes(), ["b.h"])
+
+
+def test_a_dxc_that_cannot_list_includes_is_refused(tmp_path):
+    dxc = stand_in(tmp_path, "dxc", f"if '-P' in sys.argv: sys.exit('no')\n{COMPILES}")
+    with pytest.raises(shaderpipe.InputError, match=r"cannot list its includes.*\n.*1\.7\.2212"):
+        compile_hlsl(job_for(dxc, saved(tmp_path, "a.hlsl", '#include "b.h"\n' + SHADER)))
+
+
+def test_what_the_arguments_name_is_known_to_the_cache(tmp_path):
+    (tmp_path / "more").write_text("-I two /Ithree -import-binding-table table.csv -Zi")
+    (tmp_path / "table.csv").touch()
+    job = job_for(make_dxc(tmp_path), Source(SHADER.encode()), arguments=["-Ione", "@more"])
+    compile_hlsl(job)
+    assert (job.dependencies, job.search) == (["more", "table.csv"], (("one", "two", "three"), (), True))
+
+
+def test_a_source_saved_while_dxc_runs_is_compiled_as_it_was_read(tmp_path):
+    dxc = stand_in(tmp_path, "dxc", f"open('a.hlsl', 'w').write('newer')\n{COMPILES}")
+    compile_hlsl(job_for(dxc, saved(tmp_path, "a.hlsl")))
+    assert (tmp_path / "dxc.input").read_text() == SHADER

@@ -21,8 +21,8 @@ CASES = {
 }
 
 
-def compile_within(data, memory):
-    command = [sys.executable, "-P", "-m", "shaderpipe", "compile", "-", "-o", "-"]
+def compile_within(data, memory, path="-"):
+    command = [sys.executable, "-P", "-m", "shaderpipe", "compile", path, "-o", "-"]
     result = subprocess.run(
         command,
         input=data,
@@ -58,10 +58,10 @@ OVERSIZED = {
 
 
 @pytest.mark.parametrize("case", OVERSIZED)
-def test_an_oversized_constant_is_refused_before_it_is_read(case):
+def test_an_oversized_constant_is_refused_before_it_is_read(case, tmp_path):
     cause, make = OVERSIZED[case]
-    data = make()
-    status, message = compile_within(data, (80 << 20) + 4 * len(data))
+    size = (tmp_path / "a").write_bytes(make())
+    status, message = compile_within(b"", (100 << 20) + 4 * size, tmp_path / "a")
     assert status == 1 and cause in message and "past the limit" in message
 
 

@@ -6,7 +6,6 @@ import codecs
 import contextlib
 import os
 import re
-import tempfile
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -16,13 +15,15 @@ from shaderpipe.config import Config
 from shaderpipe.errors import InputError, UsageError, format_warning
 from shaderpipe.files import decode_text, read_bytes
 from shaderpipe.hooks import Job, Source
+from shaderpipe.temporary import scratch_folder
 from shaderpipe_dxil.hlsl_plugin import DXC
+from shaderpipe_dxil.program.dxc_inputs import note_arguments, note_includes
 
 _DIAGNOSTIC = re.compile(r"(?:(.+?):(\d+)(?::(\d+))?: |.+?: )??(?:fatal )?(error|warning): (.*)")
-_LINE_MARK = re.compile(rb'^#(?:line)? \d+ "((?:[^"\\\n]|\\.)*)"', re.MULTILINE)
-_ESCAPE = re.compile(rb"\\([0-3][0-7]{2}|.)")
-_ESCAPED_LETTERS = {b"n": b"\n", b"t": b"\t"}
+_SHADER_MODEL = re.compile(r"_6_(\d+|x)$")
+_MAY_INCLUDE = re.compile(r"include|import")
 _SHOWN_LINES = 40
+_WIDE = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 
 
 @dataclass(frozen=True)
@@ -46,6 +47,11 @@ class _Diagnostic(NamedTuple):
     details: list[str]
 
 
+class _Output(NamedTuple):
+    data: bytes
+    warnings: list[str]
+
+
 def locate(config: Config) -> str | None:
     return external.find(DXC, config.options("dxc"))
 
@@ -57,33 +63,69 @@ def compile_hlsl(job: Job) -> bytes:
         hint = "Give it with -T, as in -T ps_6_0, and the entry point with -E unless that is main."
         raise UsageError("HLSL needs a profile", file=source.name, hint=hint)
     options: DxcOptions = job.config.options("dxc")
-    with tempfile.TemporaryDirectory(prefix="shaderpipe-") as folder:
-        path, own_folders = _input_file(source, folder)
-        common = [_as_operand(path), "-T", source.profile]
-        if not source.profile.startswith("lib_"):
-            common += ["-E", source.entry or "main"]
-        common += [f"-D{define}" for define in source.defines if define]
-        common += [f"-I{include or os.curdir}" for include in (*own_folders, *source.include_dirs)]
-        common += options.arguments
-        container, warnings = _run(job, path, [*common, "-Fo"], os.path.join(folder, "output.dxil"))
-        job.warnings += warnings
-        if "include" in source.text().replace("\\\n", ""):
-            preprocessed, _ = _run(job, path, [*common, "-P", "-Fi"], os.path.join(folder, "output.i"))
-            job.dependencies += [name for name in _included(preprocessed) if name != _tidy(path)]
-    return container
+    with scratch_folder() as folder:
+        if source.path is not None and _is_on_disk(source):
+            compiled = _compile(job, source.path, _arguments(source, options), folder)
+            if _is_on_disk(source):  # else it was saved meanwhile, and dxc may have read either content
+                job.warnings += compiled.warnings
+                return compiled.data
+        copy = os.path.join(folder, "shaderpipe-input.hlsl")
+        with open(copy, "wb") as file:
+            file.write(source.text().encode() if source.data.startswith(_WIDE) else source.data)
+        if source.path is not None:
+            source = source._replace(include_dirs=(os.path.dirname(source.path), *source.include_dirs))
+        compiled = _compile(job, copy, _arguments(source, options), folder)
+        job.warnings += compiled.warnings
+        return compiled.data
 
 
-def _input_file(source: Source, folder: str) -> tuple[str, list[str]]:
-    """The file that dxc is to read, and the folders that it must search because that is a copy."""
-    is_wide = source.data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    if source.path is not None and not is_wide and os.path.isfile(source.path):
+def _is_on_disk(source: Source) -> bool:
+    """Whether dxc can read the source from its own file."""
+    if source.path is not None and not source.data.startswith(_WIDE) and os.path.isfile(source.path):
         with contextlib.suppress(InputError):
-            if read_bytes(source.path) == source.data:
-                return source.path, []
-    copy = os.path.join(folder, "shaderpipe-input.hlsl")
-    with open(copy, "wb") as file:
-        file.write(source.text().encode() if is_wide else source.data)
-    return copy, [] if source.path is None else [os.path.dirname(source.path)]
+            return read_bytes(source.path) == source.data
+    return False
+
+
+def _arguments(source: Source, options: DxcOptions) -> list[str]:
+    profile = source.profile or ""
+    words = ["-T", profile]
+    if not profile.startswith("lib_"):
+        words += ["-E", source.entry or "main"]
+    words += [f"-D{define}" for define in source.defines if define]
+    words += [f"-I{include or os.curdir}" for include in source.include_dirs]
+    # From 6.6 on dxc writes lifetime markers, whose clean-up blocks lose where a loop's lanes reconverge.
+    model = _SHADER_MODEL.search(profile)
+    chosen = any(word.endswith("able-lifetime-markers") for word in options.arguments)
+    if model and (model[1] == "x" or int(model[1]) >= 6) and not chosen:
+        words.append("-disable-lifetime-markers")
+    return [*words, *options.arguments]
+
+
+def _compile(job: Job, path: str, arguments: list[str], folder: str) -> _Output:
+    note_arguments(job, arguments)
+    trouble = None
+    # Includes come first: a shader that fails then has them too, and one that goes away meanwhile is noticed.
+    if _MAY_INCLUDE.search(job.source.text().replace("\\\n", "")):
+        try:
+            note_includes(job, path, _preprocess(job, path, arguments, os.path.join(folder, "output.i")))
+        except InputError as error:
+            trouble = error
+    compiled = _run(job, path, [*arguments, "-Fo"], os.path.join(folder, "output.dxil"))
+    if trouble is not None:
+        message = f"dxc compiles the source, but cannot list its includes: {trouble.message}"
+        raise InputError(message, file=job.source.name, hint="Use DXC 1.7.2212 or later, and check [dxc] arguments.")
+    return compiled
+
+
+def _preprocess(job: Job, path: str, arguments: list[str], output: str) -> bytes:
+    try:
+        return _run(job, path, [*arguments, "-P", "-Fi"], output).data
+    except InputError as error:
+        if os.path.basename(output) not in str(error):
+            raise
+    # Before 1.7.2212, -P itself takes the output's name, so that dxc has just looked for it as an input.
+    return _run(job, path, [*arguments, "-P"], output).data
 
 
 def _as_operand(path: str) -> str:
@@ -93,16 +135,17 @@ def _as_operand(path: str) -> str:
     return "/." + path if path.startswith("/") and path[1:2].isupper() else path
 
 
-def _run(job: Job, path: str, arguments: list[str], output: str) -> tuple[bytes, list[str]]:
-    result = external.run(DXC, job.config.options("dxc"), [*arguments, output])
+def _run(job: Job, path: str, arguments: list[str], output: str) -> _Output:
+    result = external.run(DXC, job.config.options("dxc"), [_as_operand(path), *arguments, output])
     said = decode_text(result.stderr + result.stdout).replace(_as_operand(path) + ":", job.source.name + ":")
     found = list(_diagnostics(said, job.source.name))
     if result.returncode != 0 or not os.path.isfile(output):
         raise _failure(found, said, result.returncode, job.source.name)
-    return read_bytes(output), [
+    warnings = [
         format_warning(one.message, file=one.file, line=one.line, column=one.column, hint="\n  ".join(one.details))
         for one in found
     ]
+    return _Output(read_bytes(output), warnings)
 
 
 def _diagnostics(said: str, name: str) -> Iterator[_Diagnostic]:
@@ -133,20 +176,3 @@ def _failure(found: list[_Diagnostic], said: str, status: int, name: str) -> Inp
         lines[_SHOWN_LINES:] = [f"... and {len(lines) - _SHOWN_LINES} more lines from dxc"]
     hint = "\n  ".join(lines) or "This is dxc's message. Check the source, -T and -E."
     return InputError(first.message, file=first.file, line=first.line, column=first.column, hint=hint)
-
-
-def _included(preprocessed: bytes) -> list[str]:
-    def unescape(match: re.Match[bytes]) -> bytes:
-        code = match[1]
-        return bytes([int(code, 8)]) if len(code) == 3 else _ESCAPED_LETTERS.get(code, code)
-
-    marks = dict.fromkeys(_LINE_MARK.findall(preprocessed))
-    paths = (os.fsdecode(_ESCAPE.sub(unescape, mark)) for mark in marks)
-    # A source's own #line may name anything.
-    return list(dict.fromkeys(_tidy(path) for path in paths if os.path.isfile(path)))
-
-
-def _tidy(path: str) -> str:
-    """Without `./` and `a/..`, unless a link makes that another file."""
-    short = os.path.normpath(path)
-    return short if os.path.realpath(short) == os.path.realpath(path) else os.path.realpath(path)
