@@ -50,20 +50,21 @@ def compile(
     for name, value in (("defines", defines), ("include_dirs", include_dirs)):
         if isinstance(value, str):
             raise UsageError(f"{name} must be a list, not {value!r}")
-    pipeline = Pipeline(Config.load(config, passes, settings))
+    loaded = Config.load(config, passes, settings)
     path = None if output is None else os.fspath(output)
-    chosen = choose_target(pipeline.registry, target, path)
-    pipeline.check_target(chosen)
+    chosen = choose_target(loaded.registry, target, path)
     if isinstance(source, bytes | bytearray | memoryview):
         opened = Source(bytes(source))
     else:
         opened = Source.from_file(os.fspath(source))
     folders = tuple(os.fspath(folder) for folder in include_dirs)
     opened = opened._replace(profile=profile, entry=entry, defines=tuple(defines), include_dirs=folders)
+    pipeline = Pipeline(loaded, opened)
+    pipeline.check_target(chosen)
     job, data = translate(pipeline, opened, chosen, output=path)
     if path is not None:
         write_atomically(path, data)
-    reflection = None if job.module.reflection is None else reflection_json(job)
+    reflection = None if job.module.description is None else reflection_json(job)
     return Result(data, reflection, tuple(job.warnings), dependencies(job))
 
 
@@ -73,7 +74,7 @@ def translate(
     job = pipeline.run(source, after)
     if output not in (None, STANDARD_STREAM):
         job.output_name = os.path.splitext(os.path.basename(str(output)))[0]
-    return job, pipeline.write(job, target)
+    return job, pipeline.write(job, target, after)
 
 
 def choose_target(registry: Registry, name: str | None, output: str | None) -> Target:
@@ -92,9 +93,10 @@ def choose_target(registry: Registry, name: str | None, output: str | None) -> T
 def reflection_json(job: Job) -> dict[str, Any]:
     from shaderpipe.reflection import to_json
 
-    if job.module.reflection is None:
+    reflection = job.module.reflection
+    if reflection is None:
         raise InputError("there is nothing to reflect: the input has no entry point", file=job.source.name)
-    return to_json(job.module.reflection)
+    return to_json(reflection)
 
 
 def write_reflection(job: Job) -> bytes:

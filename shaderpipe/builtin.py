@@ -1,6 +1,6 @@
 """What the host itself supplies, through the same hooks as any plugin."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from shaderpipe.hooks import Command, Reader, Scheduler, Section, Source, Target, hookimpl
 
@@ -11,6 +11,8 @@ class PipelineOptions:
 
     passes: tuple[str, ...] = ()
     verify: bool = False
+    # A target's own passes, by its name.
+    targets: dict[str, tuple[str, ...]] = field(default_factory=dict)
 
 
 def _is_ir_text(source: Source) -> bool:
@@ -28,7 +30,8 @@ def shaderpipe_sections() -> list[Section]:
 
 @hookimpl
 def shaderpipe_readers() -> list[Reader]:
-    return [Reader("ir", "shaderpipe's IR as text", _is_ir_text, "shaderpipe.text.format:read", (".ir",))]
+    code = "shaderpipe.text.format:"
+    return [Reader("ir", "shaderpipe's IR as text", _is_ir_text, code + "read", (".ir",), facts=code + "facts")]
 
 
 @hookimpl

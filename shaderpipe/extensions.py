@@ -12,6 +12,7 @@ from typing import Any, Final, NamedTuple
 Lazy = Callable[..., Any] | str
 
 # Facts that passes need, provide and break.
+BOUND: Final = "bound"
 NO_PHIS: Final = "no-phis"
 SWITCHES_LOWERED: Final = "switches-lowered"
 NO_SWITCHES: Final = "no-switches"
@@ -39,6 +40,8 @@ class Reader(NamedTuple):
     entries: Lazy | None = None
     # Readers are asked in falling priority: a format with no magic number should come late.
     priority: int = 0
+    # `facts(source) -> set[str]` tells what `module.facts` will hold, so that a pipeline can start in its middle.
+    facts: Lazy | None = None
 
 
 class Pass(NamedTuple):
@@ -54,6 +57,8 @@ class Pass(NamedTuple):
     breaks: tuple[str, ...] = ()
     # A pass that changes the IR is refused after `emit`, where it would have no effect.
     changes_ir: bool = True
+    # `also_provides(options) -> tuple[str, ...]`: the facts that depend on its options.
+    also_provides: Lazy | None = None
 
 
 class Structurizer(NamedTuple):
@@ -76,6 +81,9 @@ class Target(NamedTuple):
     needs: tuple[str, ...] = (EMITTED,)
     # Whether `write` reads `job.output_name`, which then becomes part of the cache's key.
     uses_output_name: bool = False
+    # Its own passes, which run after the shared ones on a copy of the module. If it needs `EMITTED`, the pipeline's
+    # emitter runs again after them. `pipeline.targets.NAME` replaces the list.
+    passes: tuple[str, ...] = ()
 
 
 class Section(NamedTuple):

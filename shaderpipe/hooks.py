@@ -9,6 +9,7 @@ kind with the same name are an error.
 import pluggy
 
 from shaderpipe.extensions import (
+    BOUND,
     EMITTED,
     NO_PHIS,
     NO_SWITCHES,
@@ -28,6 +29,7 @@ from shaderpipe.job import Job, Source
 from shaderpipe.options import FilePath
 
 __all__ = [
+    "BOUND",
     "EMITTED",
     "NO_PHIS",
     "NO_SWITCHES",

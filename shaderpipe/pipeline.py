@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import copy
 import gc
 import time
 from collections.abc import Callable, Iterator
@@ -10,11 +11,15 @@ from typing import Any, TypeVar
 
 from shaderpipe.config import Config
 from shaderpipe.errors import InputError, InternalError, ShaderpipeError, UsageError
-from shaderpipe.extensions import EMITTED, Pass, Reader, Target
+from shaderpipe.extensions import BOUND, EMITTED, Pass, Reader, Target
 from shaderpipe.job import Job, Source
+
+__all__ = ["BIND", "READ", "Pipeline"]
 
 # The name of the step before the first pass.
 READ = "read"
+# The pass that comes first unless the list has one that provides `BOUND`.
+BIND = "bind"
 
 Result = TypeVar("Result")
 Observer = Callable[[str, Job], None]
@@ -35,21 +40,45 @@ def collector_paused() -> Iterator[None]:
 class Pipeline:
     """The passes of one configuration, in an order that has been checked. It serves any number of inputs."""
 
-    def __init__(self, config: Config) -> None:
+    def __init__(self, config: Config, source: Source | None = None) -> None:
+        """With a `source` that is a dump, the passes may need what was true when it was made."""
         self.config = config
         self.registry = config.registry
         self.passes = [self.registry.get(Pass, name) for name in config.passes]
-        self.facts = self._check_order()
+        if not any(BOUND in step.provides for step in self.passes):
+            self.passes.insert(0, self.registry.get(Pass, BIND))
+        self.facts = self._check_order(self.passes, set() if source is None else self._given(source))
+        for name in config.options("pipeline").targets:
+            self.passes_of(self.registry.get(Target, name))
 
-    def _check_order(self) -> set[str]:
-        facts: set[str] = set()
-        for step in self.passes:
+    def _given(self, source: Source) -> set[str]:
+        for reader in self.registry.all(Reader).values():
+            if reader.facts and self.registry.call(reader, reader.recognise, source):
+                return set(self.registry.call(reader, reader.facts, source))
+        return set()
+
+    def _after(self, step: Pass, facts: set[str]) -> set[str]:
+        provided = set(step.provides)
+        if step.also_provides:
+            provided.update(self.registry.call(step, step.also_provides, self.config.options(step.name)))
+        return facts.difference(step.breaks) | provided
+
+    def _check_order(self, passes: list[Pass], facts: set[str]) -> set[str]:
+        for step in passes:
             self._require(f"the pass {step.name!r}", step.needs, facts)
             if step.changes_ir and EMITTED in facts:
                 message = f"the pass {step.name!r} changes the IR after it has been emitted"
                 raise UsageError(message, hint="Move it before 'emit'.")
-            facts = facts.difference(step.breaks).union(step.provides)
+            facts = self._after(step, facts)
         return facts
+
+    def passes_of(self, target: Target) -> list[Pass]:
+        """The passes that run on the target's own copy of the module."""
+        names = self.config.options("pipeline").targets.get(target.name, target.passes)
+        own = [self.registry.get(Pass, name) for name in names]
+        if own and EMITTED in target.needs and not any(EMITTED in step.provides for step in own):
+            own += [step for step in self.passes if EMITTED in step.provides][:1]
+        return own
 
     def _require(self, subject: str, needs: tuple[str, ...], facts: set[str]) -> None:
         for fact in needs:
@@ -61,7 +90,9 @@ class Pipeline:
                 )
 
     def check_target(self, target: Target) -> None:
-        self._require(f"the target {target.name!r}", target.needs, self.facts)
+        own = self.passes_of(target)
+        facts = self._check_order(own, self.facts - {EMITTED}) if own else self.facts
+        self._require(f"the target {target.name!r}", target.needs, facts)
 
     def reader(self, source: Source) -> Reader:
         readers = sorted(self.registry.all(Reader).values(), key=lambda reader: -reader.priority)
@@ -76,9 +107,10 @@ class Pipeline:
 
     @collector_paused()
     def read(self, source: Source) -> Job:
-        """A job whose module is the input as read, before any pass."""
+        """A job whose module is the input as read and bound, before any other pass."""
         job = Job(source, self.config)
         self._read(job)
+        self.run_passes(job, [step for step in self.passes if BOUND in step.provides])
         return job
 
     def _read(self, job: Job) -> None:
@@ -86,6 +118,7 @@ class Pipeline:
 
         reader = self.reader(job.source)
         job.module = self._expect(Module, self._step(job, READ, reader, reader.read), reader, job)
+        job.facts |= job.module.facts
         self._verify(job, READ)
 
     def entries(self, job: Job) -> list[str]:
@@ -103,16 +136,38 @@ class Pipeline:
         self._read(job)
         if after:
             after(READ, job)
-        for step in self.passes:
+        self.run_passes(job, self.passes, after)
+        return job
+
+    def run_passes(self, job: Job, passes: list[Pass], after: Observer | None = None) -> None:
+        from shaderpipe.interface.linking import interface_of
+
+        for step in passes:
+            interface_of(job.module)  # ties a reflection that was assigned to the variables, before any moves
             self._step(job, step.name, step, step.run, self.config.options(step.name))
-            job.facts = job.facts.difference(step.breaks).union(step.provides)
+            job.facts = job.module.facts = self._after(step, job.facts)
             if step.changes_ir:
                 self._verify(job, step.name)
             if after:
                 after(step.name, job)
-        return job
 
-    def write(self, job: Job, target: Target) -> bytes:
+    @collector_paused()
+    def write(self, job: Job, target: Target, after: Observer | None = None) -> bytes:
+        """Run the target's own passes, if it has any, and write it. `job`'s reflection then has its slots."""
+        own = self.passes_of(target)
+        if not own:
+            return self._write(job, target)
+        from shaderpipe.interface.branching import branch, gather
+
+        branched = copy.copy(job)  # with the same lists of warnings, dependencies and timings
+        branched.module, branched.facts = branch(job.module), job.facts - {EMITTED}
+        branched.attachments = dict(job.attachments)
+        self.run_passes(branched, own, after)
+        data = self._write(branched, target)
+        gather(job.module, branched.module, target.name)
+        return data
+
+    def _write(self, job: Job, target: Target) -> bytes:
         return self._expect(bytes, self._step(job, target.name, target, target.write), target, job)
 
     def _expect(self, kind: type[Result], result: object, item: Reader | Target, job: Job) -> Result:

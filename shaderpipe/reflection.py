@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from typing import Any, NamedTuple
 
+__all__ = ["Member", "Reflection", "Resource", "Varying"]
+
 FORMAT_VERSION = 1
 
 
@@ -48,6 +50,8 @@ class Resource(NamedTuple):
     scalar: str = ""
     components: int = 0
     comparison: bool = False
+    # Where it went in each target that was written, by the target's name.
+    slots: dict[str, dict[str, Any]] = {}  # noqa: RUF012
 
 
 class Varying(NamedTuple):
@@ -81,6 +85,8 @@ class Reflection(NamedTuple):
     features: tuple[str, ...] = ()
     # The subgroup sizes that the shader may be run at, any that it prefers first; empty if it takes any.
     wave_sizes: tuple[int, ...] = ()
+    # What else each target that was written tells its host, by the target's name.
+    targets: dict[str, dict[str, Any]] = {}  # noqa: RUF012
 
 
 _NESTED: dict[str, Any] = {"members": Member, "inputs": Varying, "outputs": Varying, "resources": Resource}
@@ -98,7 +104,9 @@ def from_json(data: dict[str, Any]) -> Reflection:
 def _plain(value: Any) -> Any:
     if hasattr(value, "_asdict"):
         return {key: _plain(field) for key, field in value._asdict().items()}
-    return [_plain(item) for item in value] if isinstance(value, tuple) else value
+    if isinstance(value, dict):
+        return {key: _plain(item) for key, item in value.items()}
+    return [_plain(item) for item in value] if isinstance(value, tuple | list) else value
 
 
 def _record(kind: Any, data: dict[str, Any]) -> Any:

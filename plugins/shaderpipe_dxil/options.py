@@ -1,102 +1,12 @@
-"""The `[bindings]` table.
+"""The `[dxil]` table."""
 
-Every start pays for each method that `dataclass` generates, and for the docstring that it writes where there is none.
-"""
-
-from dataclasses import dataclass, field
-
-_LIMIT = 1 << 32
-_LOCATIONS = 1024
-HEAP_KINDS = (
-    "sampler",
-    "texture",
-    "storage-texture",
-    "typed-buffer",
-    "storage-typed-buffer",
-    "constant-buffer",
-    "buffer",
-    "counter",
-    "acceleration-structure",
-)
-
-
-class _Numbers:
-    def __post_init__(self) -> None:
-        for name, number in vars(self).items():
-            if number is not None and not 0 <= number < _LIMIT:
-                raise ValueError(f"{name.replace('_', '-')} must be from 0 to {_LIMIT - 1}, not {number}")
-
-
-@dataclass(eq=False, repr=False)
-class Shifts(_Numbers):
-    """What each class of register adds to make a binding."""
-
-    t: int = 0
-    s: int = 128
-    b: int = 256
-    u: int = 384
-    counter: int = 512
-
-
-@dataclass(eq=False, repr=False)
-class Space(_Numbers):
-    """The set and the shifts of one register space."""
-
-    set: int | None = None
-    t: int | None = None
-    s: int | None = None
-    b: int | None = None
-    u: int | None = None
-    counter: int | None = None
-
-
-@dataclass(eq=False, repr=False)
-class Slot(_Numbers):
-    """The place of a descriptor array."""
-
-    set: int | None = None
-    binding: int | None = None
-
-
-@dataclass(eq=False, repr=False)
-class Remap(Slot):
-    """The place of one resource and of its counter."""
-
-    counter_binding: int | None = None
+from dataclasses import dataclass
+from typing import Literal
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class BindingOptions:
+class DxilOptions:
     """The whole table."""
 
-    shift: Shifts = field(default_factory=Shifts)
-    # By the number of the register space.
-    space: dict[str, Space] = field(default_factory=dict)
-    # By a resource's name, or its register as in "t3" or "t3,space1".
-    resource: dict[str, Remap] = field(default_factory=dict)
-    # By one of HEAP_KINDS.
-    heap: dict[str, Slot] = field(default_factory=dict)
-    # A constant buffer's name or register.
-    push_constants: str = ""
-    # By semantic, as in "TEXCOORD1".
-    vertex_locations: dict[str, int] = field(default_factory=dict)
-    varying_locations: dict[str, int] = field(default_factory=dict)
-    # The semantics of a pixel shader's inputs that a mesh shader writes for each primitive.
-    per_primitive: tuple[str, ...] = ()
-    flip_y: bool = False
-    dual_source: bool = False
-    subtract_base: bool = True
-    sample_count: int = 0
-
-    def __post_init__(self) -> None:
-        for key in self.space:
-            if not (key.isascii() and key.isdigit() and key == str(int(key))):
-                raise ValueError(f"the key space.{key} must be a register space's number, as in [bindings.space.1]")
-        for key in self.heap:
-            if key not in HEAP_KINDS:
-                raise ValueError(f"heap.{key} is no kind of descriptor; choose from {', '.join(HEAP_KINDS)}")
-        for semantic, location in [*self.vertex_locations.items(), *self.varying_locations.items()]:
-            if not 0 <= location < _LOCATIONS:
-                raise ValueError(f"the location of {semantic} must be from 0 to {_LOCATIONS - 1}, not {location}")
-        if self.sample_count not in (0, 1, 2, 4, 8, 16):
-            raise ValueError(f"sample-count must be 1, 2, 4, 8 or 16, not {self.sample_count}")
+    # "exact" gives Direct3D's result where "fast" leaves it to the device.
+    numerics: Literal["fast", "exact"] = "fast"

@@ -14,7 +14,4 @@ def shaderpipe_readers() -> list[Reader]:
 
 @hookimpl
 def shaderpipe_sections() -> list[Section]:
-    return [
-        Section("bindings", "where DXIL's resources and signatures go", "shaderpipe_dxil.options:BindingOptions"),
-        Section("dxil", "how DXIL is read", "shaderpipe_dxil.dxil_options:DxilOptions"),
-    ]
+    return [Section("dxil", "how DXIL is read", "shaderpipe_dxil.options:DxilOptions")]

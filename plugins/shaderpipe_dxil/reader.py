@@ -8,14 +8,13 @@ from shaderpipe.errors import InputError
 from shaderpipe.ir.module import Module
 from shaderpipe.ir.spv import ExecutionMode
 from shaderpipe.job import Job, Source
-from shaderpipe_dxil.lower.bindings import Bindings
 from shaderpipe_dxil.lower.context import Context
 from shaderpipe_dxil.lower.descriptors import Descriptors
 from shaderpipe_dxil.lower.functions import lower_function
 from shaderpipe_dxil.lower.handles import keep_indices
+from shaderpipe_dxil.lower.interface import describe
 from shaderpipe_dxil.lower.numerics import finish_numerics
 from shaderpipe_dxil.lower.operations.barriers import fences_uavs
-from shaderpipe_dxil.lower.reflect import reflect
 from shaderpipe_dxil.lower.resources import Resources
 from shaderpipe_dxil.lower.stages.table import OPERATIONS, create_stage
 from shaderpipe_dxil.lower.survey import Survey
@@ -78,7 +77,7 @@ def _lower(program: Program, shader: Shader, job: Job, precompiled: bool) -> Mod
         raise unsupported(f"a work graph (the node shader {shader.name})", "Vulkan has no portable work graphs.")
     resources = Resources(program.module)
     survey = Survey(OPERATIONS, shader.stage)
-    context = Context(shader, survey, Bindings(job.config.options("bindings")))
+    context = Context(shader, survey, job.config.options("bindings").sample_count)
     context.exact_numerics = job.config.options("dxil").numerics == "exact"
     context.had_lifetime_markers = precompiled and shader.minor_version >= 6
     stage = context.stage = create_stage(context)
@@ -110,6 +109,6 @@ def _lower(program: Program, shader: Shader, job: Job, precompiled: bool) -> Mod
     finish_numerics(context, used)
     for message, hint in context.warnings.items():
         job.warn(message, hint=hint)
-    context.module.reflection = reflect(context)
+    context.module.description = describe(context)
     context.release()
     return context.module

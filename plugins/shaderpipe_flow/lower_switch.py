@@ -11,7 +11,6 @@ from __future__ import annotations
 
 from shaderpipe.analysis.constructs import is_structured
 from shaderpipe.analysis.effects import Convergence
-from shaderpipe.extensions import NO_SWITCHES
 from shaderpipe.ir.builder import Builder
 from shaderpipe.ir.core import Block, Function, Inst
 from shaderpipe.ir.module import Module
@@ -33,8 +32,6 @@ def run(job: Job, options: LowerSwitchOptions) -> None:
                 _make_ladder(job.module, function, block)
         elif not is_structured(function):
             repair_switches(job.module, function, convergence)
-    if options.mode == "if-ladder":
-        job.facts.add(NO_SWITCHES)
 
 
 def _switches(function: Function) -> list[Block]:

@@ -1,6 +1,16 @@
 """What this package supplies to the host."""
 
-from shaderpipe.hooks import NO_PHIS, STRUCTURED, SWITCHES_LOWERED, Command, Pass, Program, Structurizer, hookimpl
+from shaderpipe.hooks import (
+    NO_PHIS,
+    NO_SWITCHES,
+    STRUCTURED,
+    SWITCHES_LOWERED,
+    Command,
+    Pass,
+    Program,
+    Structurizer,
+    hookimpl,
+)
 
 
 def _locate_dot(config: object) -> str | None:
@@ -24,6 +34,7 @@ def shaderpipe_passes() -> list[Pass]:
             needs=(NO_PHIS,),
             provides=(SWITCHES_LOWERED,),
             breaks=(STRUCTURED,),
+            also_provides=lambda options: (NO_SWITCHES,) if options.mode == "if-ladder" else (),
         ),
         Pass(
             "structurize",

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Final
 
+from shaderpipe.interface.linking import interface_of
 from shaderpipe.ir.grammar_tables import ENUMERANTS
 from shaderpipe.ir.spv import ExecutionMode
 from shaderpipe.job import Job
@@ -26,10 +27,13 @@ def run(job: Job, options: EmitOptions) -> None:
     if writer.version >= 0x10500:
         strip_layouts(module)
     job.spirv = writer.write()
-    if module.reflection is not None:
+    interface = interface_of(module)
+    if interface is not None:
         known = ENUMERANTS["Capability"]
         names = tuple([known[value][0] if value in known else str(value) for value in writer.capabilities])
         extensions = tuple(writer.extensions)
-        module.reflection = module.reflection._replace(
-            capabilities=names, extensions=extensions, features=vulkan_features(module.reflection, names + extensions)
+        interface.stated = interface.stated._replace(
+            capabilities=names,
+            extensions=extensions,
+            features=vulkan_features(interface.reflect(module), names + extensions),
         )

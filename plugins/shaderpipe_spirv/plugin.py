@@ -9,7 +9,7 @@ def _is_spirv(source: Source) -> bool:
 
 @hookimpl
 def shaderpipe_readers() -> list[Reader]:
-    return [Reader("spirv", "SPIR-V", _is_spirv, "shaderpipe.spirv.reader:read", (".spv",), priority=10)]
+    return [Reader("spirv", "SPIR-V", _is_spirv, "shaderpipe_spirv.reader:read", (".spv",), priority=10)]
 
 
 @hookimpl

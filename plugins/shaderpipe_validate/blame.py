@@ -46,7 +46,7 @@ def _by_cpu(check: Check, fault: Fault) -> str:
 def _by_device(check: Check, fault: Fault) -> str:
     """Stop after each pass, and let the reference's route do what is left."""
     subject, config = check.subject, check.subject.config
-    names = list(config.passes)
+    names = [step.name for step in Pipeline(config).passes]
     for end, step in enumerate(Pipeline(config).passes, 1):
         facts = Pipeline(config.with_settings({"pipeline.passes": names[:end]})).facts
         if EMITTED in facts:

@@ -14,7 +14,7 @@ from shaderpipe.device import Buffer, Image, Resource, texel_size
 from shaderpipe.errors import InputError, NotCheckedError
 from shaderpipe.ir import Module
 from shaderpipe.job import Job, Source
-from shaderpipe.pipeline import READ, Pipeline
+from shaderpipe.pipeline import BIND, Pipeline
 from shaderpipe_validate import contents
 from shaderpipe_validate.comparison import Flags, Place, Results, add_flags, compare, words_of
 from shaderpipe_validate.fuel import mark_blocks
@@ -160,7 +160,7 @@ class OnDevice:
         raise NotCheckedError(f"no independent route takes the shader: {reasons[-1]}")
 
     def _mark(self, step: str, job: Job) -> None:
-        if step == READ:
+        if step == BIND:
             self.blocks = mark_blocks(job.module, self.harness.marks_slot)
 
     def run(self, case: Case, fuel: int = 0) -> Meaning:

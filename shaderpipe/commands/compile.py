@@ -35,11 +35,12 @@ def run(arguments: Namespace) -> int:
     config = config_from(arguments)
     if arguments.verify:
         config = config.with_settings({"pipeline.verify": True})
-    pipeline = Pipeline(config)
-    target = choose_target(pipeline.registry, arguments.target, arguments.output)
-    pipeline.check_target(target)
+    target = choose_target(config.registry, arguments.target, arguments.output)
     _check_paths(arguments)
-    steps = [READ, *config.passes, "all"]
+    source = source_from(arguments)
+    pipeline = Pipeline(config, source)
+    pipeline.check_target(target)
+    steps = [READ, *(step.name for step in pipeline.passes + pipeline.passes_of(target)), "all"]
     for name in arguments.dump_after:
         if name not in steps:
             raise unknown_name("step for --dump-after:", name, steps)
@@ -50,7 +51,7 @@ def run(arguments: Namespace) -> int:
 
             print(f"; after {name}\n{print_module(job.module)}", file=sys.stderr)
 
-    job, data = translate(pipeline, source_from(arguments), target, dump, arguments.output)
+    job, data = translate(pipeline, source, target, dump, arguments.output)
     for line in job.warnings + job.notes:
         print(line, file=sys.stderr)
     files = [(arguments.reflect, write_reflection(job))] if arguments.reflect else []

@@ -10,6 +10,7 @@ from shaderpipe.commands.arguments import add_config_arguments, config_from
 from shaderpipe.config import preset_paths
 from shaderpipe.extensions import Pass, Reader, Section, Structurizer, Target
 from shaderpipe.options import field_types
+from shaderpipe.pipeline import BIND
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -21,7 +22,7 @@ def run(arguments: Namespace) -> int:
     registry = config.registry
     passes = registry.all(Pass)
     print(f"pipeline: {', '.join(config.passes)}\n\npasses:")
-    for name in dict.fromkeys([*config.passes, *sorted(passes)]):
+    for name in dict.fromkeys([BIND, *config.passes, *sorted(passes)]):
         step = passes[name]
         print(f"  {name:20} {step.summary} [{registry.owner(step)}]")
         facts = {"needs": step.needs, "provides": step.provides, "breaks": step.breaks}
@@ -37,6 +38,8 @@ def run(arguments: Namespace) -> int:
         print(f"\n{title}:")
         for name, item in sorted(registry.all(kind).items()):
             print(f"  {name:20} {item.summary}")
+            if kind is Target and (own := config.options("pipeline").targets.get(name, item.passes)):
+                print(" " * 25 + f"passes: {', '.join(own)}")
     print(f"\npresets: {', '.join(preset_paths())}")
     return 0
 

@@ -1,4 +1,4 @@
-"""The reflection of a SPIR-V module, from its decorations."""
+"""What a module's variables, types and decorations say of its interface."""
 
 from __future__ import annotations
 
@@ -9,9 +9,20 @@ from shaderpipe.ir.core import Inst
 from shaderpipe.ir.grammar_tables import ENUMERANTS
 from shaderpipe.ir.module import EntryPoint, Module, constant_bits
 from shaderpipe.ir.spv import Decoration, Dim, ExecutionMode, ExecutionModel, Op, StorageClass
-from shaderpipe.reflection import Member, Reflection, Resource, Varying
+from shaderpipe.reflection import Member, Resource, Varying
 
-_STAGES: Final = {
+__all__ = [
+    "STAGES",
+    "Layouts",
+    "group_size",
+    "peel_arrays",
+    "resource_of",
+    "resource_variables",
+    "scalar_name",
+    "varying_of",
+]
+
+STAGES: Final[dict[int, str]] = {
     ExecutionModel.Vertex: "vertex",
     ExecutionModel.TessellationControl: "hull",
     ExecutionModel.TessellationEvaluation: "domain",
@@ -39,27 +50,11 @@ _MAX_STRUCT_DEPTH: Final = 64
 _MAX_MEMBERS: Final = 100_000
 
 
-def reflect(module: Module, name: str | None) -> Reflection | None:
-    entries = [entry for entry in module.entry_points if name is None or entry.name == name]
-    if name is not None and not entries:
-        known = ", ".join([entry.name for entry in module.entry_points]) or "none"
-        raise InputError(f"there is no entry point named {name!r}", hint=f"The module has: {known}.")
-    if not entries or entries[0].model not in _STAGES:
-        return None
-    entry = entries[0]
-    layouts = _Layouts()
-    variables = [inst for inst in module.globals if inst.op == Op.Variable and inst.literal(0) in _BOUND]
-    return Reflection(
-        _STAGES[entry.model],
-        entry.name,
-        _group_size(entry),
-        _varyings(entry, StorageClass.Input),
-        _varyings(entry, StorageClass.Output),
-        tuple([_resource(variable, layouts) for variable in variables]),
-    )
+def resource_variables(module: Module) -> list[Inst]:
+    return [inst for inst in module.globals if inst.op == Op.Variable and inst.literal(0) in _BOUND]
 
 
-def _group_size(entry: EntryPoint) -> tuple[int, ...]:
+def group_size(entry: EntryPoint) -> tuple[int, ...]:
     sizes = entry.function.mode(ExecutionMode.LocalSize) or entry.function.mode(ExecutionMode.LocalSizeId) or []
     return tuple([size if isinstance(size, int) else _length(size) for size in sizes if not isinstance(size, str)])
 
@@ -69,7 +64,7 @@ def _length(value: Inst) -> int:
     return value.literal(0) if value.op == Op.SpecConstant and value.operands else constant_bits(value) or 0
 
 
-def _peel_arrays(type: Inst) -> tuple[Inst, list[int], int]:
+def peel_arrays(type: Inst) -> tuple[Inst, list[int], int]:
     """The element type, the dimensions (0 if unbounded) and the innermost stride."""
     dimensions: list[int] = []
     stride = 0
@@ -80,7 +75,7 @@ def _peel_arrays(type: Inst) -> tuple[Inst, list[int], int]:
     return type, dimensions, stride
 
 
-def _scalar(type: Inst) -> tuple[str, int]:
+def scalar_name(type: Inst) -> tuple[str, int]:
     """The scalar's name, and how many of them a vector has."""
     count = 1
     if type.op == Op.TypeVector:
@@ -92,37 +87,30 @@ def _scalar(type: Inst) -> tuple[str, int]:
     return "bool" if type.op == Op.TypeBool else "u64" if type.op == Op.TypePointer else "", count
 
 
-def _varyings(entry: EntryPoint, storage_class: int) -> tuple[Varying, ...]:
-    found: list[Varying] = []
-    for variable in entry.interface:
-        if variable.op != Op.Variable or variable.literal(0) != storage_class:
-            continue
-        type, dimensions, _ = _peel_arrays(variable.result_type.ref(1))
-        rows = dimensions[-1] if dimensions else 1
-        if type.op == Op.TypeMatrix:
-            type, rows = type.ref(0), rows * type.literal(1)
-        scalar, components = _scalar(type)
-        builtin = ENUMERANTS["BuiltIn"].get(_or_none(variable.decoration(Decoration.BuiltIn)))
-        found.append(
-            Varying(
-                variable.name,
-                scalar,
-                components,
-                rows,
-                location=variable.decoration(Decoration.Location),
-                component=variable.decoration(Decoration.Component) or 0,
-                builtin="" if builtin is None else builtin[0],
-            )
-        )
-    return tuple(found)
+def varying_of(variable: Inst) -> Varying:
+    type, dimensions, _ = peel_arrays(variable.result_type.ref(1))
+    rows = dimensions[-1] if dimensions else 1
+    if type.op == Op.TypeMatrix:
+        type, rows = type.ref(0), rows * type.literal(1)
+    scalar, components = scalar_name(type)
+    builtin = ENUMERANTS["BuiltIn"].get(_or_none(variable.decoration(Decoration.BuiltIn)))
+    return Varying(
+        variable.name,
+        scalar,
+        components,
+        rows,
+        location=variable.decoration(Decoration.Location),
+        component=variable.decoration(Decoration.Component) or 0,
+        builtin="" if builtin is None else builtin[0],
+    )
 
 
 def _or_none(value: int | None) -> int:
     return -1 if value is None else value
 
 
-def _resource(variable: Inst, layouts: _Layouts) -> Resource:
-    type, dimensions, _ = _peel_arrays(variable.result_type.ref(1))
+def resource_of(variable: Inst, layouts: Layouts) -> Resource:
+    type, dimensions, _ = peel_arrays(variable.result_type.ref(1))
     group, binding = variable.decoration(Decoration.DescriptorSet) or 0, variable.decoration(Decoration.Binding) or 0
     resource = Resource(variable.name or type.name, "sampler", group, binding, count=dimensions[0] if dimensions else 1)
     writable = variable.decoration(Decoration.NonWritable) is None
@@ -134,7 +122,7 @@ def _resource(variable: Inst, layouts: _Layouts) -> Resource:
             kind="typed-buffer" if type.literal(1) == Dim.Buffer else "texture",
             writable=writable and type.literal(5) == 2,
             dimension=dimension and dimension + "-ms" * (type.literal(4) == 1) + "-array" * (type.literal(3) == 1),
-            scalar=_scalar(type.ref(0))[0],
+            scalar=scalar_name(type.ref(0))[0],
             components=4,
         )
     if type.op != Op.TypeStruct:
@@ -155,7 +143,9 @@ def _extent(members: tuple[Member, ...]) -> int:
     return max([member.offset + member.size for member in members], default=0)
 
 
-class _Layouts:
+class Layouts:
+    """The members of structs that have offsets. One serves a whole module, and bounds the work."""
+
     def __init__(self) -> None:
         self.count = 0
 
@@ -171,13 +161,13 @@ class _Layouts:
         return tuple([self._member(struct, at, names.get(at, ""), depth) for at in range(len(struct.operands))])
 
     def _member(self, struct: Inst, index: int, name: str, depth: int) -> Member:
-        type, dimensions, stride = _peel_arrays(struct.ref(index))
+        type, dimensions, stride = peel_arrays(struct.ref(index))
         member = Member(name, struct.decoration(Decoration.Offset, index) or 0, 0)
         if type.op == Op.TypeStruct:
             member = member._replace(members=self.members(type, depth + 1))
             size = _extent(member.members)
         else:
-            scalar, count = _scalar(type.ref(0) if type.op == Op.TypeMatrix else type)
+            scalar, count = scalar_name(type.ref(0) if type.op == Op.TypeMatrix else type)
             width = int(scalar[1:]) // 8 if scalar[1:].isdigit() else 4
             member, size = member._replace(scalar=scalar, columns=count), count * width
             if type.op == Op.TypeMatrix:

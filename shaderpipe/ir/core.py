@@ -27,6 +27,15 @@ def new_mark() -> int:
     return next(_marks)
 
 
+class Location:
+    """A place in the source. Instructions share one, so it never changes."""
+
+    def __init__(self, file: str, line: int, column: int = 0) -> None:
+        self.file = file
+        self.line = line
+        self.column = column
+
+
 class Inst:
     def __init__(self, op: int, type: Inst | None, operands: list[Operand], name: str = "") -> None:
         self.op = op
@@ -41,6 +50,7 @@ class Inst:
         self.added = False
         # A walk may set this to a `new_mark()`, which is much cheaper than keeping a set.
         self.mark = 0
+        self.location: Location | None = None
 
     @property
     def result_type(self) -> Inst:
@@ -74,11 +84,29 @@ class Inst:
     def decorate(self, decoration: int, *values: int) -> None:
         self.annotate(Op.Decorate, [decoration, *values])
 
+    def undecorate(self, decoration: int) -> None:
+        notes = self.annotations or []
+        self.annotations = [note for note in notes if note.op != Op.Decorate or note.literal(0) != decoration] or None
+
+    def redecorate(self, decoration: int, *values: int) -> None:
+        """Change a decoration's values where it stands, or add it."""
+        for note in self.annotations or ():
+            if note.op == Op.Decorate and note.literal(0) == decoration:
+                note.operands = [decoration, *values]
+                return
+        self.decorate(decoration, *values)
+
     def decorate_member(self, member: int, decoration: int, *values: int) -> None:
         self.annotate(Op.MemberDecorate, [member, decoration, *values])
 
     def name_member(self, member: int, name: str) -> None:
         self.annotate(Op.MemberName, [member, name])
+
+    def member_name(self, member: int) -> str:
+        for note in self.annotations or ():
+            if note.op == Op.MemberName and note.literal(0) == member:
+                return str(note.operands[1])
+        return ""
 
     def decoration(self, decoration: int, member: int = -1) -> int | None:
         """The decoration's first value (0 if it has none), or None if it is absent."""

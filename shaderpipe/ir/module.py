@@ -3,13 +3,11 @@
 from __future__ import annotations
 
 import struct
-from typing import TYPE_CHECKING, Final
+from typing import Final
 
 from shaderpipe.ir.core import Function, Inst, Operand
 from shaderpipe.ir.spv import AddressingModel, MemoryModel, Op, StorageClass
-
-if TYPE_CHECKING:
-    from shaderpipe.reflection import Reflection
+from shaderpipe.reflection import Reflection
 
 _FLOAT_FORMATS: Final = {16: "<e", 32: "<f", 64: "<d"}
 
@@ -21,6 +19,23 @@ class EntryPoint:
         self.name = name
         # Variables to declare even if the code never touches them; `emit` adds those that it does.
         self.interface: list[Inst] = []
+
+
+class Description:
+    """What a module expects of its host. `shaderpipe.interface.model.Interface` is the real one."""
+
+    def reflect(self, module: Module) -> Reflection:
+        raise NotImplementedError
+
+
+class Statement(Description):
+    """A reflection that was assigned, and is not yet tied to the module's variables."""
+
+    def __init__(self, reflection: Reflection) -> None:
+        self.reflection = reflection
+
+    def reflect(self, module: Module) -> Reflection:
+        return self.reflection
 
 
 class Module:
@@ -41,7 +56,10 @@ class Module:
         # Types, constants and variables, each after those that it names.
         self.globals: list[Inst] = []
         self.functions: list[Function] = []
-        self.reflection: Reflection | None = None
+        # Read it with `shaderpipe.interface.linking.interface_of`.
+        self.description: Description | None = None
+        # What the passes so far have left true. The runner keeps it, for dumps.
+        self.facts: set[str] = set()
         # Above 0 for a module read from SPIR-V, which keeps its version, ids, capabilities and unused globals.
         self.source_bound = 0
         # The operands that each instruction outside the grammar was read with. They must not change.
@@ -50,6 +68,19 @@ class Module:
         self._scalars: dict[Inst, dict[int, Inst]] = {}
         self._pointers: dict[Inst, Inst] = {}
         self._uint: Inst | None = None
+
+    @property
+    def reflection(self) -> Reflection | None:
+        """Derived from the module as it now is. None if it has no entry point."""
+        return None if self.description is None else self.description.reflect(self)
+
+    @reflection.setter
+    def reflection(self, reflection: Reflection | None) -> None:
+        self.description = None if reflection is None else Statement(reflection)
+
+    def shared(self) -> list[Inst]:
+        """The globals that `intern` can give."""
+        return list(self._shared.values())
 
     def require(self, capability: int) -> None:
         if capability not in self.capabilities:

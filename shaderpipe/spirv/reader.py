@@ -7,24 +7,21 @@ from typing import Final
 
 from shaderpipe.analysis.verifier import refuse_invalid
 from shaderpipe.errors import InputError, past_limit
-from shaderpipe.interface.decoding import reflect
+from shaderpipe.interface.linking import decode_interface
 from shaderpipe.ir.assembler import MAX_INSTRUCTIONS, Assembler, is_debug_note, new_inst
 from shaderpipe.ir.core import Inst
 from shaderpipe.ir.grammar import is_known, op_class, op_has_result, op_has_type, op_name, operand_kinds
 from shaderpipe.ir.module import Module
 from shaderpipe.ir.spv import Op
-from shaderpipe.job import Job
 from shaderpipe.spirv.writer import MAGIC, MAX_BOUND
+
+__all__ = ["read_spirv"]
 
 _MAX_BYTES: Final = 64 << 20
 _MAX_BLOCKS: Final = 500_000
 _HEADER_WORDS: Final = 5
 # Instruction sets whose operands are all ids. Others mix in literals, which the core grammar cannot tell.
 _PLAIN_SETS: Final = ("GLSL.std.450", "NonSemantic.", "SPV_AMD_")
-
-
-def read(job: Job) -> Module:
-    return read_spirv(job.source.data, job.source.entry)
 
 
 def read_spirv(data: bytes, entry: str | None = None) -> Module:
@@ -43,7 +40,7 @@ def read_spirv(data: bytes, entry: str | None = None) -> Module:
     words: list[int] = list(struct.unpack(f"{order}{len(data) // 4}I", data))
     module = _Reader(words).read()
     refuse_invalid(module)
-    module.reflection = reflect(module, entry)
+    module.description = decode_interface(module, entry)
     return module
 
 

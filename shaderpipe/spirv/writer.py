@@ -14,6 +14,8 @@ from shaderpipe.ir.module import EntryPoint, Module
 from shaderpipe.ir.spv import Op, StorageClass
 from shaderpipe.spirv.requirements import LOOK_AT_OPERANDS, Requirements
 
+__all__ = ["MAGIC", "Writer", "write_spirv"]
+
 MAGIC: Final = 0x07230203
 # From "Universal Limits" in the SPIR-V specification.
 MAX_BOUND: Final = 4_194_303

@@ -6,8 +6,10 @@ import functools
 import json
 import re
 
-from shaderpipe.analysis.verifier import refuse_invalid
+from shaderpipe.analysis.verifier import refuse_invalid, verify
 from shaderpipe.errors import InputError
+from shaderpipe.extensions import BOUND, EMITTED
+from shaderpipe.interface.linking import interface_of
 from shaderpipe.ir.assembler import Assembler, new_inst
 from shaderpipe.ir.core import Block, Inst, Operand
 from shaderpipe.ir.grammar import OperandKinds, is_known, op_has_result, op_has_type, operand_kinds
@@ -29,8 +31,19 @@ def parse_module(text: str) -> Module:
     except InputError as error:
         error.line = parser.line
         raise
-    refuse_invalid(module)
+    for problem in verify(module, module.facts) if module.facts - {BOUND} else ():
+        raise InputError(f"the facts do not hold: {problem}", hint="Take the fact out of the line 'facts'.")
     return module
+
+
+def stated_facts(text: str) -> set[str]:
+    """Without reading the rest."""
+    found = re.search(r"^\s*facts\s(.*)", text, re.MULTILINE)
+    return _facts(found[1]) if found else set()
+
+
+def _facts(value: str) -> set[str]:
+    return set(re.findall(r'"([^"]*)"', value.partition(";")[0])) - {EMITTED}
 
 
 class _Parser:
@@ -38,6 +51,8 @@ class _Parser:
         self.line = 0
         self.assembler = Assembler()
         self.values: dict[str, Inst] = {}
+        # The line 'variables': its number and its text.
+        self.links: tuple[int, str] | None = None
         self.block: Block | None = None
 
     def parse(self, text: str) -> Module:
@@ -49,10 +64,12 @@ class _Parser:
             if not words:
                 continue
             if not started:
-                if words != ["shaderpipe-ir", str(FORMAT_VERSION)]:
+                if words == ["shaderpipe-ir", "1"]:  # whose readers placed the resources themselves
+                    self.assembler.module.facts.add(BOUND)
+                elif words != ["shaderpipe-ir", str(FORMAT_VERSION)]:
                     raise InputError(f"the text must begin with 'shaderpipe-ir {FORMAT_VERSION}'")
                 started = True
-            elif words[0] in ("version", "reflection"):
+            elif words[0] in ("version", "facts", "reflection", "variables"):
                 self._directive(words[0], line.strip().removeprefix(words[0]).strip())
             elif words[0] == "hint":
                 self._hint(words[1:])
@@ -65,18 +82,45 @@ class _Parser:
         for self.line, inst, words in rows:
             self._operands(inst, words)
             self.assembler.add(inst)
-        return self.assembler.finish()
+        module = self.assembler.finish()
+        self.line = 0
+        refuse_invalid(module)
+        if self.links:
+            self.line, links = self.links
+            try:
+                self._link(module, json.loads(links))
+            except (ValueError, TypeError, LookupError, RecursionError) as error:
+                raise InputError(f"the line 'variables' does not fit the reflection: {error}") from error
+        return module
+
+    def _link(self, module: Module, links: dict[str, list[list[str]]]) -> None:
+        interface = interface_of(module)
+        if interface is None:
+            raise ValueError("there is none")
+        for binding, names in zip(interface.bindings, links["resources"], strict=True):
+            binding.variables = [self._variable(name) for name in names]
+        for port, names in zip(interface.inputs + interface.outputs, links["inputs"] + links["outputs"], strict=True):
+            port.variable, port.twin = [*map(self._variable, names), None, None][:2]
+
+    def _variable(self, word: str) -> Inst:
+        if self._value(word).op != Op.Variable:
+            raise InputError(f"{word} is no variable")
+        return self.values[word]
 
     def _directive(self, name: str, value: str) -> None:
         if name == "version":
             if not re.fullmatch(r"1\.[0-6]", value):
                 raise InputError(f"the version must be 1.0 to 1.6, not {value!r}")
             self.assembler.module.version = 0x10000 | int(value[2]) << 8
-            return
-        try:
-            self.assembler.module.reflection = from_json(json.loads(value))
-        except (ValueError, TypeError, AttributeError, RecursionError) as error:
-            raise InputError(f"the reflection is damaged: {error}") from error
+        elif name == "facts":
+            self.assembler.module.facts |= _facts(value)
+        elif name == "variables":
+            self.links = self.line, value
+        else:
+            try:
+                self.assembler.module.reflection = from_json(json.loads(value))
+            except (ValueError, TypeError, AttributeError, RecursionError) as error:
+                raise InputError(f"the reflection is damaged: {error}") from error
 
     def _hint(self, words: list[str]) -> None:
         if self.block is None or words[:1] not in (["branch"], ["loop"]):

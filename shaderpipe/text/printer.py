@@ -5,7 +5,11 @@ from __future__ import annotations
 import json
 import re
 import struct
+from collections.abc import Sequence
 
+from shaderpipe.extensions import EMITTED
+from shaderpipe.interface.linking import interface_of
+from shaderpipe.interface.model import Interface
 from shaderpipe.ir.core import Block, Inst
 from shaderpipe.ir.grammar import has_result, op_name, operand_kinds, split_mask
 from shaderpipe.ir.grammar_tables import ENUMERANTS, GLSL_NAMES, MASK_KINDS
@@ -13,7 +17,7 @@ from shaderpipe.ir.module import Module, constant_bits
 from shaderpipe.ir.spv import Op
 from shaderpipe.reflection import to_json
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 
 def print_module(module: Module) -> str:
@@ -66,8 +70,10 @@ class Printer:
     def module_text(self) -> str:
         module = self.module
         lines = [f"shaderpipe-ir {FORMAT_VERSION}", f"version {module.version >> 16}.{module.version >> 8 & 0xFF}"]
-        if module.reflection is not None:
-            lines.append(f"reflection {json.dumps(to_json(module.reflection))}")
+        if facts := sorted(module.facts - {EMITTED}):
+            lines.append(f"facts {json.dumps(facts)}")
+        if interface := interface_of(module):
+            lines += self._interface_lines(interface)
         header = [Inst(Op.Capability, None, [capability]) for capability in module.capabilities]
         header += [Inst(Op.Extension, None, [extension]) for extension in module.extensions]
         header += [*module.imports, Inst(Op.MemoryModel, None, [module.addressing_model, module.memory_model])]
@@ -84,6 +90,21 @@ class Printer:
                     lines += self._with_notes(inst, "  ")
             lines.append("OpFunctionEnd")
         return "\n".join(lines) + "\n"
+
+    def _interface_lines(self, interface: Interface) -> list[str]:
+        def names(variables: Sequence[Inst | None]) -> list[str]:
+            return [self.name(variable) for variable in variables if variable]
+
+        # What targets have written is not the IR's.
+        reflection = interface.reflect(self.module)
+        resources = tuple(binding.current()._replace(slots={}) for binding in interface.bindings)
+        links = {
+            "inputs": [names([port.variable, port.twin]) for port in interface.inputs],
+            "outputs": [names([port.variable, port.twin]) for port in interface.outputs],
+            "resources": [names(binding.variables) for binding in interface.bindings],
+        }
+        stated = to_json(reflection._replace(resources=resources, targets={}))
+        return [f"reflection {json.dumps(stated)}", f"variables {json.dumps(links)}"]
 
     def _with_notes(self, inst: Inst, indent: str) -> list[str]:
         notes = [Inst(Op.Name, None, [inst, inst.name])] if inst.name and has_result(inst) else []

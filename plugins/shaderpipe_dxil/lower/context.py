@@ -14,9 +14,8 @@ from shaderpipe.ir.module import EntryPoint, Module, constant_bits
 from shaderpipe.ir.spv import BuiltIn, Decoration, Op, StorageClass
 from shaderpipe.ir.types import scalar_of, width_of
 from shaderpipe_dxil.llvm import model as llvm
-from shaderpipe_dxil.lower.bindings import Bindings
 from shaderpipe_dxil.lower.survey import WHOLE, Survey
-from shaderpipe_dxil.program.metadata import NATIVE_16_BIT, Element, Shader
+from shaderpipe_dxil.program.metadata import NATIVE_16_BIT, Shader
 from shaderpipe_dxil.program.refusals import malformed, unsupported
 
 if TYPE_CHECKING:
@@ -39,13 +38,14 @@ class Context(Emitter):
     stage: Stage
     __deletable__ = ("descriptors", "stage")
 
-    def __init__(self, shader: Shader, survey: Survey, bindings: Bindings) -> None:
+    def __init__(self, shader: Shader, survey: Survey, sample_count: int) -> None:
         module = Module()
         module.version = SPIRV_1_3
         super().__init__(module, Function(None, []), Block())
         self.shader = shader
         self.survey = survey
-        self.bindings = bindings
+        # The pipeline's, or 0 if the configuration does not give it.
+        self.sample_count = sample_count
         self.native_16_bit = bool(shader.flags & NATIVE_16_BIT)
         self.fences_uavs = False
         self.exact_numerics = False
@@ -69,8 +69,6 @@ class Context(Emitter):
         self.group_size: list[int] = []
         # Vulkan features that the capabilities alone do not tell.
         self.features: list[str] = []
-        # The element at each storage class, location, component and blend index.
-        self.locations: dict[tuple[int, int, int, int], Element] = {}
         self.inputs: Signature | None = None
         self.outputs: Signature | None = None
         # The LLVM block being lowered, and the place of its next instruction.

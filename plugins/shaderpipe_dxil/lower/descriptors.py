@@ -50,7 +50,7 @@ _INDEXING: Final[dict[str, tuple[int, int]]] = {
 
 
 def descriptor_kind(resource: Resource) -> str:
-    """One of `options.HEAP_KINDS`."""
+    """A key of `_INDEXING`."""
     if resource.is_image:
         plain = "typed-buffer" if resource.shape == kinds.TYPED_BUFFER else "texture"
         return "storage-" + plain if resource.register_class == UAV else plain
@@ -98,9 +98,8 @@ class Descriptors:
         self.resources = resources
         # By resource, and a buffer's width or an image's form; a counter has the width 0.
         self.views: dict[tuple[Resource, int], View] = {}
-        self.slots: dict[Resource, tuple[int, int]] = {}
-        self.counter_slots: dict[Resource, tuple[int, int]] = {}
-        self.push_constants: Resource | None = None
+        # Of each resource, less its counter's.
+        self.variables: dict[Resource, list[Inst]] = {}
         self.used = used
         self._arrays: dict[tuple[Inst, int, int], Inst] = {}
         for resource in used:
@@ -175,15 +174,7 @@ class Descriptors:
         return self.load(handle)
 
     def _declare(self, resource: Resource) -> None:
-        module, bindings = self.module, self.context.bindings
-        kind = descriptor_kind(resource)
-        if not resource.in_heap and bindings.is_push_constants(resource.name, resource.register, resource.space):
-            if kind != "constant-buffer" or resource.count != 1:
-                what = f"{resource.label} as push constants"
-                raise unsupported(what, "Name a single constant buffer in bindings.push-constants.")
-            self.push_constants = resource
-        else:
-            self.slots[resource] = self._slot(resource, kind)
+        module, kind = self.module, descriptor_kind(resource)
         if resource.is_image:
             for form in resource.forms:
                 self._declare_image(resource, form, kind)
@@ -199,15 +190,8 @@ class Descriptors:
         if resource.counted:
             if resource.register_class != UAV:
                 raise malformed(f"{resource.label} has no counter")
-            self.counter_slots[resource] = self._slot(resource, "counter")
             block = self._block(f"{resource.label}_counter", self.context.uint, "value")
             self._add_view(resource, 0, StorageClass.StorageBuffer, block, self.context.uint, "counter")
-
-    def _slot(self, resource: Resource, kind: str) -> tuple[int, int]:
-        bindings = self.context.bindings
-        if resource.in_heap:
-            return bindings.heap_slot(kind)
-        return bindings.register_slot(resource.name, resource.register, resource.space, kind == "counter")
 
     def _add_view(self, resource: Resource, width: int, storage: int, type: Inst, unit: Inst, kind: str) -> View:
         module = self.module
@@ -218,10 +202,8 @@ class Descriptors:
         elif resource.count > 1:
             whole = module.array_type(type, resource.count)
         variable = module.add_variable(storage, whole, resource.label + ("" if width else "_counter"))
-        slot = (self.slots if width else self.counter_slots).get(resource)
-        if slot is not None:
-            variable.decorate(Decoration.DescriptorSet, slot[0])
-            variable.decorate(Decoration.Binding, slot[1])
+        if width:
+            self.variables.setdefault(resource, []).append(variable)
         view = self.views[resource, width] = View(variable, type, unit, kind)
         return view
 
@@ -306,13 +288,9 @@ class Descriptors:
     def _declare_constants(self, resource: Resource) -> None:
         context = self.context
         scalar = context.float if resource.accesses.get(32, _words()).only_floats else context.uint
-        if resource is self.push_constants:
-            # Words, since a range of push constants need not end on a whole row.
-            storage, unit, size = StorageClass.PushConstant, scalar, 4
-        else:
-            storage, unit, size = StorageClass.Uniform, context.vector(scalar, 4), 16
-        rows = self._array(unit, max(1, (resource.size + size - 1) // size), size)
-        self._add_view(resource, 32, storage, self._block(resource.label, rows, "data"), unit, "constant-buffer")
+        unit = context.vector(scalar, 4)
+        block = self._block(resource.label, self._array(unit, max(1, (resource.size + 15) // 16), 16), "data")
+        self._add_view(resource, 32, StorageClass.Uniform, block, unit, "constant-buffer")
 
 
 def _words() -> Access:

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from typing import Final
 
-from shaderpipe.errors import InputError
+from shaderpipe.interface import model
 from shaderpipe.ir.core import Inst
 from shaderpipe.ir.emitter import ALL_ONES
 from shaderpipe.ir.module import constant_bits
@@ -72,7 +72,6 @@ _PLACES: Final = {
     "InsideTessFactor": "hull> domain<",
     "CullPrimitive": "mesh>",
 }
-_SPIRV_1_4: Final = 0x10400
 # A later geometry or hull shader can read these, but not from their built-ins.
 _ALSO_LOCATED: Final = ("RenderTargetArrayIndex", "ViewportArrayIndex", "ShadingRate")
 
@@ -168,25 +167,9 @@ class Signature:
         port = Port(element, variable, row_type)
         port.per_vertex, port.has_rows, port.location = vertices > 0, element.rows > 1, self._location(element)
         port.component = element.start_column
-        if self.place not in ("vertex<", "pixel>"):
-            listed = context.bindings.varying_location(element.semantic, element.semantic_index)
-            if listed is not None:
-                port.location, port.component = listed, 0
-        index = 0
-        if self.place == "pixel>" and context.bindings.options.dual_source:
-            if port.location + element.rows > 2 or element.rows > 1:
-                raise unsupported(f"{element.name} with dual-source blending", "Write SV_Target0 and SV_Target1 only.")
-            index, port.location = port.location, 0
-            variable.decorate(Decoration.Index, index)
-            context.features.append("dualSrcBlend")
         variable.decorate(Decoration.Location, port.location)
         if port.component:
             variable.decorate(Decoration.Component, port.component)
-        self._claim(port, index)
-        if self.place == "pixel<" and context.bindings.is_per_primitive(element.semantic, element.semantic_index):
-            variable.decorate(Decoration.PerPrimitiveEXT)
-            module.require_extension("SPV_EXT_mesh_shader")
-            module.version = max(module.version, _SPIRV_1_4)
         if element.id in self.by_vertex:
             variable.decorate(Decoration.PerVertexKHR)
         elif self.place == "pixel<":
@@ -204,18 +187,7 @@ class Signature:
         # A library's signatures have no registers yet.
         row = element.start_row if element.start_row >= 0 else self._next_row
         self._next_row = max(self._next_row, row + element.rows)
-        if self.place == "vertex<":
-            return self.context.bindings.vertex_location(element.semantic, element.semantic_index, row)
         return self.first_location + row
-
-    def _claim(self, port: Port, index: int) -> None:
-        element = port.element
-        for row in range(port.location, port.location + element.rows):
-            for column in range(port.component, port.component + element.columns):
-                other = self.context.locations.setdefault((self.storage, row, column, index), element)
-                if other is not element:
-                    hint = "Check the locations in [bindings]: a matrix or an array takes one for each row."
-                    raise InputError(f"{other.name} and {element.name} both map to location {row}", hint=hint)
 
     def _built_in(self, element: Element) -> Port:
         context, kind = self.context, element.system_value
@@ -319,7 +291,7 @@ class Signature:
             # Vulkan then moves the position to the sample, where Direct3D leaves it at the pixel's centre.
             corner = context.glsl(GLSL.Floor, context.float, [value])
             return context.binary(Op.FAdd, corner, context.module.float_constant(context.float, 0.5))
-        if port.builtin in ("VertexIndex", "InstanceIndex") and context.bindings.options.subtract_base:
+        if port.builtin in ("VertexIndex", "InstanceIndex"):
             base = BuiltIn.BaseVertex if port.builtin == "VertexIndex" else BuiltIn.BaseInstance
             return context.once(Op.ISub, context.uint, [value, context.read_builtin(base, context.uint)])
         return value
@@ -335,20 +307,18 @@ class Signature:
         for store in stores:
             self.port(store)
             column = context.immediate(store, 3, 4)
-            values[column] = self._as_vulkan(port, column, store.operands[4])
+            values[column] = self._as_vulkan(port, store.operands[4])
         self._write(port, vertex, context.argument(call, 2), values)
         if port.copy is not None:
             copies = {column: context.bitcast(port.copy.scalar, value) for column, value in values.items()}
             self._write(port.copy, vertex, context.argument(call, 2), copies)
 
-    def _as_vulkan(self, port: Port, column: int, source: llvm.Value) -> Inst:
+    def _as_vulkan(self, port: Port, source: llvm.Value) -> Inst:
         context, signed = self.context, port.element.scalar[0] == "i"
         value = context.extended(source, signed)
         if port.scalar is context.bool:
             return context.test(Op.INotEqual, context.convert(context.uint, value), context.u32(0))
         value = context.convert(port.scalar, value, signed)
-        if port.builtin == "Position" and column == 1 and context.bindings.options.flip_y and self.place != "hull>":
-            return context.emit(Op.FNegate, context.float, [value])
         if port.builtin == "FragDepth" and context.exact_numerics:
             # Direct3D clamps to the viewport's range, which a shader cannot know but which lies inside this one.
             one = context.module.float_constant(context.float, 1.0)
@@ -363,8 +333,11 @@ class Signature:
             for column, value in values.items():
                 context.store(self.pointer(port, vertex, row, column), value)
 
-    def reflect(self) -> list[Varying]:
-        return [_varying(port) for port in self.ports.values()]
+    def reflect(self) -> list[model.Port]:
+        return [
+            model.Port(_varying(port), port.variable, None if port.copy is None else port.copy.variable)
+            for port in self.ports.values()
+        ]
 
 
 def _varying(port: Port) -> Varying:

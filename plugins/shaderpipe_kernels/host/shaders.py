@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import NamedTuple
 
 from shaderpipe import engine
-from shaderpipe.hooks import Job, Source
+from shaderpipe.hooks import BOUND, Job, Source
 from shaderpipe.ir import Module
 from shaderpipe.pipeline import Pipeline
 from shaderpipe_kernels.host.gpu import Gpu, GpuPipeline
@@ -57,9 +57,8 @@ class Shaders:
         job = Job(self.source, self.pipeline.config)
         with refusing_deep_nesting():
             job.module = self._module(step, folding, batch, with_canary)
-        for each in self.pipeline.passes:
-            self.pipeline.registry.call(each, each.run, job, job.config.options(each.name))
-            job.facts = job.facts.difference(each.breaks).union(each.provides)
+        job.facts.add(BOUND)  # the host call chooses its own bindings
+        self.pipeline.run_passes(job, self.pipeline.passes)
         return job
 
     def _module(self, step: Step, folding: bool, batch: Batch, with_canary: bool) -> Module:

@@ -40,8 +40,7 @@ def _handle(context: Context, call: llvm.Instruction) -> None:
 def _constant_word(context: Context, handle: Handle, row: Inst, column: Inst) -> Inst:
     descriptors = context.descriptors
     view = descriptors.view(handle.resource)
-    place = [row, column] if view.unit.op == Op.TypeVector else [context.sum(context.times(row, 4), column)]
-    return context.load_fixed(descriptors.pointer(handle, view, scalar_of(view.unit), [context.u32(0), *place]))
+    return context.load_fixed(descriptors.pointer(handle, view, scalar_of(view.unit), [context.u32(0), row, column]))
 
 
 def _load_row(context: Context, call: llvm.Instruction) -> None:
@@ -53,7 +52,7 @@ def _load_row(context: Context, call: llvm.Instruction) -> None:
         raise malformed("a row of a constant buffer has more than 16 bytes")
     indices = [index for index in range(count) if wanted >> index & 1]
     whole: Inst | None = None
-    if view.unit.op == Op.TypeVector and (len(indices) > 1 or width == 64):
+    if len(indices) > 1 or width == 64:
         whole = context.load_fixed(descriptors.pointer(handle, view, view.unit, [context.u32(0), row]))
         if width == 32:
             whole = context.bitcast(context.vector(type, 4), whole)

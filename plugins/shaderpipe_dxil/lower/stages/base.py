@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from typing import Final
 
+from shaderpipe.interface import model as interface
 from shaderpipe.ir.core import Function, Inst
 from shaderpipe.ir.emitter import finish
 from shaderpipe.ir.spv import BuiltIn, StorageClass
-from shaderpipe.reflection import Varying
 from shaderpipe_dxil.llvm import model as llvm
 from shaderpipe_dxil.lower.context import Context
 from shaderpipe_dxil.lower.functions import lower_function
@@ -56,10 +56,10 @@ class Stage:
         """The vertex that StoreOutput writes, where the outputs are arrays of vertices."""
         return None
 
-    def reflect_inputs(self) -> list[Varying]:
+    def reflect_inputs(self) -> list[interface.Port]:
         return [] if self.context.inputs is None else self.context.inputs.reflect()
 
-    def reflect_outputs(self) -> list[Varying]:
+    def reflect_outputs(self) -> list[interface.Port]:
         return [] if self.context.outputs is None else self.context.outputs.reflect()
 
 

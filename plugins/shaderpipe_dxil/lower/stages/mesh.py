@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from typing import Final
 
+from shaderpipe.interface import model as interface
 from shaderpipe.ir.core import Function, Inst
 from shaderpipe.ir.emitter import finish, start_function
 from shaderpipe.ir.module import constant_bits
 from shaderpipe.ir.spv import BuiltIn, Capability, Decoration, ExecutionMode, MemorySemantics, Op, Scope, StorageClass
-from shaderpipe.reflection import Varying
 from shaderpipe_dxil.llvm import model as llvm
 from shaderpipe_dxil.lower import memory
 from shaderpipe_dxil.lower.context import Context
@@ -77,7 +77,7 @@ class Mesh(Stage):
         indices = context.module.array_type(context.vector(context.uint, corners), primitives)
         context.tables["indices"] = context.builtin(builtin, indices, StorageClass.Output)
 
-    def reflect_outputs(self) -> list[Varying]:
+    def reflect_outputs(self) -> list[interface.Port]:
         return super().reflect_outputs() + declared(self.primitives).reflect()
 
 

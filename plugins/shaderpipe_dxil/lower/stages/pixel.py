@@ -139,7 +139,7 @@ def _inner_coverage(context: Context, call: llvm.Instruction) -> Inst:
 
 
 def _sample_count(context: Context, call: llvm.Instruction) -> Inst:
-    count: int = context.bindings.options.sample_count
+    count = context.sample_count
     if not count:
         what = f"{NAMES[number_of(call)]} without bindings.sample-count"
         raise unsupported(what, "A Vulkan shader cannot ask for it: set the key to the pipeline's sample count.")

@@ -10,10 +10,10 @@ from __future__ import annotations
 import struct
 from typing import Final
 
+from shaderpipe.interface import model as interface
 from shaderpipe.ir.core import Function, Inst
 from shaderpipe.ir.emitter import finish
 from shaderpipe.ir.spv import BuiltIn, Decoration, ExecutionMode, Op, Scope, StorageClass
-from shaderpipe.reflection import Varying
 from shaderpipe_dxil.llvm import model as llvm
 from shaderpipe_dxil.lower.context import Context
 from shaderpipe_dxil.lower.operation import Operation
@@ -162,7 +162,7 @@ class Hull(_Tessellation):
                     too_large = context.binary(Op.LogicalAnd, above, is_number)
                     context.store(pointer, context.select(too_large, limit, factor))
 
-    def reflect_outputs(self) -> list[Varying]:
+    def reflect_outputs(self) -> list[interface.Port]:
         return super().reflect_outputs() + declared(self.patch).reflect()
 
 
@@ -177,7 +177,7 @@ class Domain(_Tessellation):
         context.outputs = Signature(context, shader.elements(1), StorageClass.Output)
         self.declare_patch(StorageClass.Input, shader.elements(0))
 
-    def reflect_inputs(self) -> list[Varying]:
+    def reflect_inputs(self) -> list[interface.Port]:
         return super().reflect_inputs() + declared(self.patch).reflect()
 
 

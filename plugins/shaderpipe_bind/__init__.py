@@ -1,0 +1,1 @@
+"""The `bind` pass: where resources, inputs and outputs go."""

@@ -1,0 +1,37 @@
+"""The `bind` pass.
+
+    albedo: register(t3, space1)    ->    DescriptorSet 1, Binding 3
+
+What Direct3D's registers name gets a place by the whole of `[bindings]`. What has a place already, as in SPIR-V, is
+moved only by the keys that the user set.
+"""
+
+from __future__ import annotations
+
+from shaderpipe.extensions import BOUND
+from shaderpipe.interface.linking import interface_of
+from shaderpipe.job import Job
+from shaderpipe_bind.conventions import add_bases, flip_y, keep_bases
+from shaderpipe_bind.locations import locate
+from shaderpipe_bind.options import BindingOptions
+from shaderpipe_bind.push_constants import push
+from shaderpipe_bind.slots import Slots
+
+
+def run(job: Job, _: None) -> None:
+    module = job.module
+    interface = interface_of(module)
+    if interface is None or BOUND in job.facts:
+        return
+    options: BindingOptions = job.config.options("bindings")
+    given = job.config.values.get("bindings", {})
+    if options.push_constants:
+        push(module, interface, options.push_constants)
+    Slots(options, given.get("shift", {})).assign(interface)
+    locate(module, interface, options)
+    if options.flip_y:
+        flip_y(module, interface)
+    if not options.subtract_base:
+        keep_bases(module, interface)
+    elif "subtract_base" in given:
+        add_bases(module, interface)

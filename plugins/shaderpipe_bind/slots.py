@@ -1,0 +1,94 @@
+"""From Direct3D's registers to sets and bindings."""
+
+from __future__ import annotations
+
+from typing import Final
+
+from shaderpipe.errors import InputError, UsageError
+from shaderpipe.interface.model import Binding, Interface, descriptor_kind
+from shaderpipe.reflection import Resource
+from shaderpipe_bind.names import is_named, register_of
+from shaderpipe_bind.options import HEAP_KINDS, BindingOptions, Remap, Slot, Space
+
+_FIRST_HEAP_BINDING: Final = 640
+# How DXC's SPIR-V names a counter, before its buffer's name.
+_COUNTER_PREFIX: Final = "counter.var."
+_NO_REMAP: Final = Remap()
+_NO_SPACE: Final = Space()
+
+
+def _first(*choices: int | None) -> int:
+    for choice in choices:
+        if choice is not None:
+            return choice
+    raise ValueError("the last choice must be a number")
+
+
+class Slots:
+    """The slots of one shader. `shifts` are those that the user set."""
+
+    def __init__(self, options: BindingOptions, shifts: dict[str, int]) -> None:
+        self.options = options
+        self.shifts = shifts
+        # Who has each slot, and what others must have in common with it to share it.
+        self.owners: dict[tuple[int, int], tuple[str, str]] = {}
+
+    def assign(self, interface: Interface) -> None:
+        previous = ""
+        for binding in interface.bindings:
+            resource = binding.current()
+            if resource.kind == "push-constants" or not binding.variables:
+                pass
+            elif binding.is_placed():
+                self._move(binding, resource)
+            elif not resource.register:
+                self._place_heap(binding, descriptor_kind(resource))
+            else:
+                # A counter follows its buffer, and goes by that buffer's name.
+                is_counter = resource.kind == "counter"
+                self._place_register(binding, previous if is_counter else resource.name, is_counter)
+            previous = resource.name
+
+    def _place_register(self, binding: Binding, name: str, is_counter: bool) -> None:
+        register, space = register_of(binding)
+        owner = f"{'the counter of ' if is_counter else ''}{name or 'a resource'} ({register}, space{space})"
+        shift: int = getattr(self.options.shift, "counter" if is_counter else register[0])
+        self._claim(binding, self._slot(name, register, space, is_counter, shift, owner), owner, "")
+
+    def _move(self, binding: Binding, resource: Resource) -> None:
+        register, space = register_of(binding)
+        is_counter = resource.name.startswith(_COUNTER_PREFIX)
+        shift = self.shifts.get("counter" if is_counter else register[0], 0)
+        owner = f"{resource.name or 'a resource'} (set {resource.set}, binding {resource.binding})"
+        slot = self._slot(resource.name.removeprefix(_COUNTER_PREFIX), register, space, is_counter, shift, owner)
+        self._claim(binding, slot, owner, f"{resource.set},{resource.binding}")
+
+    def _slot(self, name: str, register: str, space: int, is_counter: bool, shift: int, owner: str) -> tuple[int, int]:
+        options = self.options
+        keys = [key for key in options.resource if is_named(key, name, register, space)]
+        if len(keys) > 1:
+            raise UsageError(f"[bindings.resource] names {owner} twice: {keys[0]!r} and {keys[1]!r}", hint="Keep one.")
+        remap = options.resource[keys[0]] if keys else _NO_REMAP
+        rules = options.space.get(str(space), _NO_SPACE)
+        shifted = int(register[1:]) + _first(getattr(rules, "counter" if is_counter else register[0]), shift)
+        number = _first(remap.counter_binding if is_counter else remap.binding, shifted)
+        return _first(remap.set, rules.set, space), number
+
+    def _place_heap(self, binding: Binding, kind: str) -> None:
+        """Kinds may share a slot, which then holds mutable descriptors."""
+        slot = self.options.heap.get(kind, Slot())
+        number = _first(slot.binding, _FIRST_HEAP_BINDING + HEAP_KINDS.index(kind))
+        owner = f"the {kind} heap" if kind in ("sampler", "counter") else "the resource heap"
+        self._claim(binding, (_first(slot.set, 0), number), owner, owner)
+
+    def _claim(self, binding: Binding, slot: tuple[int, int], owner: str, shares: str) -> None:
+        hint = "Change a shift in [bindings.shift], or move a resource in [bindings.resource]."
+        if slot[1] >> 32:
+            raise InputError(f"the binding of {owner}, {slot[1]}, does not fit in 32 bits", hint=hint)
+        other = self.owners.get(slot)
+        if other is not None and not (shares and other[1] == shares):
+            raise InputError(f"{other[0]} and {owner} both map to set {slot[0]}, binding {slot[1]}", hint=hint)
+        self.owners[slot] = owner, shares
+        resource = binding.current()
+        if not binding.is_placed() or slot != (resource.set, resource.binding):
+            binding.place(slot[0], slot[1])
