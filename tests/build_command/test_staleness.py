@@ -192,6 +192,7 @@ SETTINGS = {"deadline": None, "database": None, "suppress_health_check": list(He
 @given(st.lists(edits, min_size=4, max_size=12))
 @example([("edit_module", "early.py"), ("edit_module", "parts/deep.py")])
 @example([source("y.h"), ("write", "c/y.h"), ("delete", "c/y.h"), ("respond", "-Ifar"), ("write", "c/y.h")])
+@example([("respond", "-DM=sub/../y.h"), source("M"), ("write", "b/y.h"), ("link", "src/sub", "far/sub")])
 @example([source("y.h"), ("work_in", "other")])
 @example([source("sub/../y.h"), ("write", "b/y.h"), ("link", "src/sub", "far/sub"), ("link", "src/sub", "b/sub")])
 @example([("respond", "-DM=sub/../y.h"), source("M"), ("write", "b/y.h"), ("delete", "b/sub")])
