@@ -71,6 +71,11 @@ class Config:
         names: tuple[str, ...] = self.options("pipeline").passes
         return names
 
+    @property
+    def asks_for_lines(self) -> bool:
+        """Whether the output is to have source locations, and so the source's name."""
+        return bool(self.values.get("emit", {}).get("debug", "none") != "none")
+
     def options(self, name: str) -> Any:
         """The options dataclass of a pass or a section, filled in; None for a pass that takes none."""
         if name not in self._options:

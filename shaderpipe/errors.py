@@ -36,6 +36,8 @@ class ShaderpipeError(Exception):
         self.line = line
         self.column = column
         self.hint = hint
+        # Set by `ir.located` on an error at an instruction that has no location.
+        self.wants_line = False
 
     def __str__(self) -> str:
         return _format("error", self.message, self.file, self.line, self.column, self.hint)

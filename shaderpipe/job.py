@@ -74,6 +74,9 @@ class Job:
         self.timings: list[tuple[str, float]] = []
         # What a plugin's reader keeps for its passes, under the plugin's name.
         self.attachments: dict[str, Any] = {}
+        # Asks for source locations even where they cost a second compilation. A reader that saved that cost says so.
+        self.wants_lines = config.asks_for_lines
+        self.skipped_lines = False
         self._module: Module | None = None
 
     @property

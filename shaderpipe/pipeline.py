@@ -133,10 +133,11 @@ class Pipeline:
     @collector_paused()
     def run_job(self, job: Job, after: Observer | None = None) -> Job:
         """`run`, for a caller that needs the job even if it fails."""
-        self._read(job)
-        if after:
-            after(READ, job)
-        self.run_passes(job, self.passes, after)
+        with self._finding_line(job):
+            self._read(job)
+            if after:
+                after(READ, job)
+            self.run_passes(job, self.passes, after)
         return job
 
     def run_passes(self, job: Job, passes: list[Pass], after: Observer | None = None) -> None:
@@ -155,8 +156,10 @@ class Pipeline:
     def write(self, job: Job, target: Target, after: Observer | None = None) -> bytes:
         """Run the target's own passes, if it has any, and write it. `job`'s reflection then has its slots."""
         own = self.passes_of(target)
-        if not own:
-            return self._write(job, target)
+        with self._finding_line(job, target):
+            return self._write_branch(job, target, own, after) if own else self._write(job, target)
+
+    def _write_branch(self, job: Job, target: Target, own: list[Pass], after: Observer | None) -> bytes:
         from shaderpipe.interface.branching import branch, gather
 
         branched = copy.copy(job)  # with the same lists of warnings, dependencies and timings
@@ -169,6 +172,24 @@ class Pipeline:
 
     def _write(self, job: Job, target: Target) -> bytes:
         return self._expect(bytes, self._step(job, target.name, target, target.write), target, job)
+
+    @contextlib.contextmanager
+    def _finding_line(self, job: Job, target: Target | None = None) -> Iterator[None]:
+        """Do the work again with source locations, if a refusal needs one that the reader left out."""
+        try:
+            yield
+        except InputError as error:
+            if error.wants_line and job.skipped_lines:
+                again = Job(job.source, job.config)
+                again.wants_lines, again.output_name = True, job.output_name
+                try:
+                    self.run_job(again)
+                    if target is not None:
+                        self.write(again, target)
+                except ShaderpipeError as placed:
+                    if placed.message == error.message:
+                        raise placed from None
+            raise
 
     def _expect(self, kind: type[Result], result: object, item: Reader | Target, job: Job) -> Result:
         if not isinstance(result, kind):

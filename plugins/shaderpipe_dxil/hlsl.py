@@ -27,9 +27,10 @@ def recognise(source: Source) -> bool:
 
 
 def read(job: Job) -> "Module":
+    from shaderpipe_dxil.hlsl_lines import locate
     from shaderpipe_dxil.reader import read_source
 
-    return read_source(job, _compiled(job))
+    return read_source(job, _compiled(job), locate)
 
 
 def entries(job: Job) -> list[str]:

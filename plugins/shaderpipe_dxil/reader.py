@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import Final
 
 from shaderpipe.errors import InputError
+from shaderpipe.ir.locations import SourceFile
 from shaderpipe.ir.module import Module
-from shaderpipe.ir.spv import ExecutionMode
+from shaderpipe.ir.spv import ExecutionMode, Op
 from shaderpipe.job import Job, Source
 from shaderpipe_dxil.lower.context import Context
 from shaderpipe_dxil.lower.descriptors import Descriptors
@@ -24,6 +26,8 @@ from shaderpipe_dxil.program.loading import Program, load_program
 from shaderpipe_dxil.program.metadata import Shader, read_shaders, source_name
 from shaderpipe_dxil.program.refusals import unsupported
 
+Locator = Callable[[Job, Program], dict[str, SourceFile]]
+
 _PARSED: Final = "dxil.program"
 _DENORMAL_MODES: Final[dict[str, int]] = {
     "preserve": ExecutionMode.DenormPreserve,
@@ -35,13 +39,24 @@ def read(job: Job) -> Module:
     return read_source(job, job.source)
 
 
-def read_source(job: Job, source: Source) -> Module:
-    """Read DXIL that is not the job's own source, such as a compiler's output."""
+def read_source(job: Job, source: Source, locate: Locator | None = None) -> Module:
+    """Read DXIL that is not the job's own source, such as a compiler's output. `locate` finds its lines."""
     program: Program = job.attachments.pop(_PARSED, None) or load_program(source)
     shader = _choose(read_shaders(program.module), source.entry)
+    sources = program.locate() if locate is None else locate(job, program)
     module = _lower(program, shader, job, source is job.source)
+    module.sources = sources
+    if program.module.declared_at:
+        _place_resources(program, module)
     program.module.release()
     return module
+
+
+def _place_resources(program: Program, module: Module) -> None:
+    places = {program.resource_name(key[0], key[1]): place for key, place in program.module.declared_at.items()}
+    for inst in module.globals:
+        if inst.op == Op.Variable and inst.name:
+            inst.location = places.get(inst.name)
 
 
 def entries(job: Job) -> list[str]:

@@ -84,6 +84,7 @@ def _make_ladder(module: Module, function: Function, block: Block) -> None:
         if index < len(labels) - 1:
             following = function.add_block()
             following.added = True
+            following.terminator.location = block.terminator.location
             following.branch_hint = block.branch_hint
         block.branch_if(_matches(Builder(module, function, block), selector, values), case, following)
         block = following

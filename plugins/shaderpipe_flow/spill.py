@@ -95,6 +95,7 @@ class _Spiller:
             made = Inst(value.op, value.type, [])
             for operand in value.operands:
                 made.operands.append(self.original.get(operand, operand) if isinstance(operand, Inst) else operand)
+            made.location = value.location
             made.annotations = value.annotations and value.annotations.copy()
             self._repair(made, block, depth + 1)
         else:

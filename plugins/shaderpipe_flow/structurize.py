@@ -14,6 +14,7 @@ from shaderpipe.errors import InputError, InternalError
 from shaderpipe.extensions import NO_SWITCHES, SWITCHES_LOWERED, Structurizer
 from shaderpipe.ir.core import Block, Function
 from shaderpipe.ir.grammar import op_name
+from shaderpipe.ir.locations import located
 from shaderpipe.ir.module import constant_bits
 from shaderpipe.ir.spv import Op
 from shaderpipe.job import Job
@@ -89,10 +90,11 @@ def _refuse_convergent(function: Function, graph: Graph, convergence: Convergenc
     for index in sorted(graph.convergent - {graph.entry}):
         inst = convergence.first_in(function.blocks[index])
         if inst is not None:
-            raise InputError(
+            error = InputError(
                 f"{op_name(inst.op)} needs lanes to reconverge, which the algorithm {algorithm!r} does not promise",
                 hint="Use --set structurize.algorithm=ladder.",
             )
+            raise located(inst.location, error)
 
 
 def _plan(job: Job, graph: Graph, algorithm: Structurizer, checked: bool) -> list[Statement]:

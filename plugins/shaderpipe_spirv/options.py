@@ -8,4 +8,5 @@ from typing import Literal
 class EmitOptions:
     vulkan: Literal["1.1", "1.2", "1.3", "1.4"] = "1.1"
     names: bool = True
+    debug: Literal["none", "lines", "full"] = "none"
     maximal_reconvergence: bool = False

@@ -1,8 +1,9 @@
 """The IR. The names here, and the enumerations in `shaderpipe.ir.spv`, are public."""
 
 from shaderpipe.ir.builder import Builder
-from shaderpipe.ir.core import Block, Function, Inst, Location, Operand
+from shaderpipe.ir.core import Block, Function, Inst, Operand
 from shaderpipe.ir.grammar import op_name
+from shaderpipe.ir.locations import Location, located
 from shaderpipe.ir.module import EntryPoint, Module, constant_bits
 from shaderpipe.ir.spv import Op
 
@@ -17,5 +18,6 @@ __all__ = [
     "Op",
     "Operand",
     "constant_bits",
+    "located",
     "op_name",
 ]

@@ -17,6 +17,7 @@ class Copy:
         module.addressing_model, module.memory_model = source.addressing_model, source.memory_model
         module.capabilities, module.extensions = source.capabilities.copy(), source.extensions.copy()
         module.facts = source.facts.copy()
+        module.sources = source.sources.copy()
         module.imports, module.debug = self._all(source.imports), self._all(source.debug)
         module.globals = self._all(source.globals)
         module.functions = [self._function(function) for function in source.functions]
@@ -68,6 +69,7 @@ class Copy:
             block = self._block(inst)
             block.phis, block.body, block.index = self._all(inst.phis), self._all(inst.body), inst.index
             block.merge = None if inst.merge is None else self.of(inst.merge)
+            block.branch_hint, block.loop_hint = inst.branch_hint, inst.loop_hint
             block.terminator = self.of(inst.terminator)
         elif isinstance(inst, Function):
             function = self._function(inst)

@@ -18,6 +18,7 @@ import itertools
 from typing import Final
 
 from shaderpipe.errors import InternalError
+from shaderpipe.ir.locations import Location
 from shaderpipe.ir.spv import Op
 
 _marks: Final = itertools.count(1)
@@ -25,15 +26,6 @@ _marks: Final = itertools.count(1)
 
 def new_mark() -> int:
     return next(_marks)
-
-
-class Location:
-    """A place in the source. Instructions share one, so it never changes."""
-
-    def __init__(self, file: str, line: int, column: int = 0) -> None:
-        self.file = file
-        self.line = line
-        self.column = column
 
 
 class Inst:
@@ -153,11 +145,15 @@ class Block(Inst):
         found.append(self.terminator)
         return found
 
+    def _end_with(self, terminator: Inst) -> None:
+        terminator.location = self.terminator.location
+        self.terminator = terminator
+
     def branch(self, target: Block) -> None:
-        self.terminator = Inst(Op.Branch, None, [target])
+        self._end_with(Inst(Op.Branch, None, [target]))
 
     def branch_if(self, condition: Inst, then: Block, otherwise: Block) -> None:
-        self.terminator = Inst(Op.BranchConditional, None, [condition, then, otherwise])
+        self._end_with(Inst(Op.BranchConditional, None, [condition, then, otherwise]))
 
     def switch(self, selector: Inst, default: Block, cases: list[tuple[int, Block]]) -> None:
         width = selector.result_type.literal(0)
@@ -167,7 +163,7 @@ class Block(Inst):
             if width == 64:
                 operands.append(value >> 32 & 0xFFFFFFFF)
             operands.append(target)
-        self.terminator = Inst(Op.Switch, None, operands)
+        self._end_with(Inst(Op.Switch, None, operands))
 
     def cases(self) -> list[tuple[int, Block]]:
         """The value and target of each case of the OpSwitch that ends this block."""

@@ -6,6 +6,7 @@ import struct
 from typing import Final
 
 from shaderpipe.ir.core import Function, Inst, Operand
+from shaderpipe.ir.locations import SourceFile
 from shaderpipe.ir.spv import AddressingModel, MemoryModel, Op, StorageClass
 from shaderpipe.reflection import Reflection
 
@@ -53,6 +54,8 @@ class Module:
         self.entry_points: list[EntryPoint] = []
         # OpString, OpSource, OpModuleProcessed and the like.
         self.debug: list[Inst] = []
+        # The files that locations name, the main one first.
+        self.sources: dict[str, SourceFile] = {}
         # Types, constants and variables, each after those that it names.
         self.globals: list[Inst] = []
         self.functions: list[Function] = []

@@ -52,7 +52,8 @@ class Writer:
         # For each function, the global variables and the functions that it names.
         self.reach: dict[Inst, list[Inst]] = {}
 
-    def write(self) -> bytes:
+    def write(self, roots: list[Inst] | None = None) -> bytes:
+        """`roots` are globals to keep though nothing uses them."""
         module = self.module
         for inst, operands in module.opaque.items():
             if inst.operands != operands:
@@ -61,6 +62,8 @@ class Writer:
                     hint="Its operands cannot be told from literals, so it cannot be rewritten safely.",
                 )
         self._number()
+        for root in roots or ():
+            self._id(root)
         code: list[int] = []
         for function in module.functions:
             self._write_function(code, function)

@@ -17,6 +17,7 @@ from shaderpipe.ir.grammar_tables import ENUMERANTS, GLSL_NAMES, INSTRUCTIONS
 from shaderpipe.ir.module import Module
 from shaderpipe.ir.spv import Op
 from shaderpipe.reflection import from_json
+from shaderpipe.text.locations import LocationParser, string
 from shaderpipe.text.printer import FORMAT_VERSION
 
 _TOKEN = re.compile(r'"(?:[^"\\]|\\.)*"|;.*|[^\s;]+')
@@ -53,6 +54,7 @@ class _Parser:
         self.values: dict[str, Inst] = {}
         # The line 'variables': its number and its text.
         self.links: tuple[int, str] | None = None
+        self.locations = LocationParser(self.assembler.module.sources)
         self.block: Block | None = None
 
     def parse(self, text: str) -> Module:
@@ -74,7 +76,12 @@ class _Parser:
             elif words[0] == "hint":
                 self._hint(words[1:])
             else:
-                rows.append((number, *self._declare(words)))
+                location = self.locations.take(words)
+                if words[:1] in (["source"], ["scope"]):
+                    self.locations.declare(words, location)
+                else:
+                    rows.append((number, *self._declare(words)))
+                    rows[-1][1].location = location
         # Types first: the width of a case's value depends on the type of its selector.
         for self.line, inst, words in rows:
             if op_has_type(inst.op):
@@ -174,13 +181,7 @@ class _Parser:
         if kind.startswith("Id"):
             return self._value(word)
         if kind == "LiteralString":
-            try:
-                text = json.loads(word) if word[0] == '"' else None
-            except ValueError:
-                text = None
-            if not isinstance(text, str):
-                raise InputError(f"expected a string, not {word}")
-            return text
+            return string(word)
         value = 0
         for part in word.split("|"):
             value |= _number(kind, part)

@@ -16,6 +16,7 @@ from shaderpipe.ir.grammar_tables import ENUMERANTS, GLSL_NAMES, MASK_KINDS
 from shaderpipe.ir.module import Module, constant_bits
 from shaderpipe.ir.spv import Op
 from shaderpipe.reflection import to_json
+from shaderpipe.text.locations import LocationPrinter
 
 FORMAT_VERSION = 2
 
@@ -30,6 +31,7 @@ class Printer:
         self._names: dict[Inst, str] = {}
         self._uses: dict[str, int] = {}
         self._taken: set[str] = set()
+        self._locations = LocationPrinter(module.sources)
         for inst in module.imports + module.debug + module.globals:
             self.name(inst)
         for function in module.functions:
@@ -74,6 +76,7 @@ class Printer:
             lines.append(f"facts {json.dumps(facts)}")
         if interface := interface_of(module):
             lines += self._interface_lines(interface)
+        directives = len(lines)
         header = [Inst(Op.Capability, None, [capability]) for capability in module.capabilities]
         header += [Inst(Op.Extension, None, [extension]) for extension in module.extensions]
         header += [*module.imports, Inst(Op.MemoryModel, None, [module.addressing_model, module.memory_model])]
@@ -89,6 +92,7 @@ class Printer:
                 for inst in (function.variables if block is function.blocks[0] else []) + block.instructions():
                     lines += self._with_notes(inst, "  ")
             lines.append("OpFunctionEnd")
+        lines[directives:directives] = self._locations.lines
         return "\n".join(lines) + "\n"
 
     def _interface_lines(self, interface: Interface) -> list[str]:
@@ -109,7 +113,8 @@ class Printer:
     def _with_notes(self, inst: Inst, indent: str) -> list[str]:
         notes = [Inst(Op.Name, None, [inst, inst.name])] if inst.name and has_result(inst) else []
         notes += [Inst(note.op, None, [inst, *note.operands]) for note in inst.annotations or ()]
-        return [indent + self.line(inst), *(f"{indent}    {self.line(note)}" for note in notes)]
+        first = indent + self.line(inst) + self._locations.suffix(inst.location)
+        return [first, *(f"{indent}    {self.line(note)}" for note in notes)]
 
     def line(self, inst: Inst) -> str:
         words = [self.name(inst), "="] if has_result(inst) or inst.id > 0 else []

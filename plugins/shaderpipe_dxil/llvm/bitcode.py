@@ -3,7 +3,7 @@
 from typing import Final
 
 from shaderpipe.errors import InputError
-from shaderpipe_dxil.llvm import model
+from shaderpipe_dxil.llvm import debug, model
 from shaderpipe_dxil.llvm.attributes import GROUPS_BLOCK, LISTS_BLOCK, AttributeTables
 from shaderpipe_dxil.llvm.bitcode_function import CONSTANTS_BLOCK, NAMES_BLOCK, VALUE_NAME, BodyReader
 from shaderpipe_dxil.llvm.bitcode_values import Tables, text
@@ -174,6 +174,7 @@ class _ModuleReader:
         # Nodes may refer forward, so they are filled at the end.
         nodes: list[tuple[Node, list[int]]] = []
         named: list[tuple[str, list[int]]] = []
+        described: list[tuple[int, int, list[int]]] = []
         name, only_kinds = "", True
         while (code := stream.record()) != END:
             record = stream.operands
@@ -197,6 +198,11 @@ class _ModuleReader:
                 named.append((name, record))
             else:  # debug information
                 table.append(Node())
+                described.append((len(table), code, record))
+        for number, code, record in described:
+            found = debug.from_record(code, record, table)
+            if found is not None:
+                self._context.module.debug_nodes[number] = found
         for node, record in nodes:
             for number in record:
                 if number > len(table):

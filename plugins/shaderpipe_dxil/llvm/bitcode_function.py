@@ -3,12 +3,12 @@
 from typing import Final
 
 from shaderpipe.errors import past_limit
-from shaderpipe_dxil.llvm import instructions, limits, model
+from shaderpipe_dxil.llvm import debug, instructions, limits, model
 from shaderpipe_dxil.llvm.bitcode_values import Tables, binary, cast, text
 from shaderpipe_dxil.llvm.bitstream import BLOCK, END
 from shaderpipe_dxil.llvm.body import Forward, finish_body, is_terminator
 from shaderpipe_dxil.llvm.context import invalid, is_data, is_debug_intrinsic, not_dxil
-from shaderpipe_dxil.llvm.model import VOID, Argument, Block, Constant, Function, Instruction, Type, Value
+from shaderpipe_dxil.llvm.model import VOID, Argument, Block, Constant, DebugNode, Function, Instruction, Type, Value
 
 CONSTANTS_BLOCK: Final = 11
 NAMES_BLOCK: Final = 14
@@ -68,6 +68,7 @@ class BodyReader:
         self._forwards: list[tuple[int, Forward]] = []
         self._record: list[int] = []
         self._at = 0
+        self._last_place: DebugNode | None = None
 
     def read(self) -> None:
         stream = self._tables.stream
@@ -83,7 +84,9 @@ class BodyReader:
                 self._read_inner_block(first_local)
             elif code == _DECLARE_BLOCKS:
                 self._declare_blocks(stream.operands[0])
-            elif code != _LOCATION and code != _SAME_LOCATION:
+            elif code in (_LOCATION, _SAME_LOCATION):
+                self._place(stream.operands)
+            else:
                 self._record = stream.operands
                 self._at = 0
                 instruction = self._instruction(code)
@@ -104,6 +107,13 @@ class BodyReader:
                 forward.target = values[number]
         finish_body(function)
         del values[first_local:]
+
+    def _place(self, record: list[int]) -> None:
+        """It follows its instruction. An empty record repeats the last."""
+        if len(record) >= 4:
+            self._last_place = debug.location(record[0], record[1], record[2], record[3])
+        if self._last_place is not None and self._instructions:
+            self._context.module.places[self._instructions[-1]] = self._last_place
 
     def _declare_blocks(self, count: int) -> None:
         if count > limits.BLOCKS:

@@ -17,7 +17,7 @@ What the readers promise:
 - Every instruction is well typed and has the operands listed at its opcode. A call matches its callee's type.
 - Every block ends in its only terminator, PHIs come first and have one entry for each incoming edge, nothing
   branches to the entry block, and in reachable blocks each definition dominates its uses.
-- Debug information is gone: no `llvm.dbg.*` calls or declarations, and a debug node is an empty Node.
+- There are no `llvm.dbg.*` calls or declarations, and a debug node is an empty Node. Lines are in `Module.places`.
 
 What they do not: that a `dx.op.*` function has DXIL's signature, that metadata has DXIL's shape (the accessors
 of Node raise InputError) or no cycles, that equal constants are one object, or that every block is reachable.
@@ -27,6 +27,7 @@ of Node raise InputError) or no cycles, that equal constants are one object, or 
 from typing import Final
 
 from shaderpipe.errors import InputError
+from shaderpipe.ir.locations import Location
 
 # Type.kind
 VOID_KIND: Final = 0
@@ -315,6 +316,7 @@ class Instruction(Value):
         self.attachments: dict[str, Node] | None = None
         self.block = 0  # the index of the block that holds it
         self.line = 0  # in the text that it was read from; 0 for bitcode
+        self.location: Location | None = None  # in the HLSL, once `Program.locate` has run
 
     def attachment(self, kind: str) -> Node | None:
         attachments = self.attachments
@@ -339,12 +341,25 @@ class Function(Constant):
         self.attributes: dict[str, str] = {}  # of a definition: those that are strings, such as "fp32-denorm-mode"
 
 
+class DebugNode:
+    """A location, file, subprogram, lexical block or global. `file`, `scope` and `inlined_at` are numbers of others."""
+
+    def __init__(self, kind: int) -> None:
+        self.kind = kind
+        self.name = ""
+        self.line = self.column = self.file = self.scope = self.inlined_at = 0
+
+
 class Module:
     def __init__(self) -> None:
         self.globals: list[Global] = []
         self.functions: list[Function] = []
         self.structs: dict[str, Type] = {}  # the named ones
         self.metadata: dict[str, Node] = {}  # `!dx.entryPoints = !{!1}` is a Node that holds the node !1
+        self.debug_nodes: dict[int, DebugNode] = {}
+        self.places: dict[Instruction, DebugNode] = {}
+        # Where the HLSL declares each resource, by class and id, once `Program.locate` has run.
+        self.declared_at: dict[tuple[int, int], Location] = {}
 
     def release(self) -> None:
         """Empty the functions. Their loops are cycles of references, which would wait for the collector."""

@@ -7,7 +7,7 @@ types, the heads of globals and functions, initializers, metadata and bodies, ea
 from typing import Final
 
 from shaderpipe.errors import InputError, past_limit
-from shaderpipe_dxil.llvm import limits
+from shaderpipe_dxil.llvm import debug, limits
 from shaderpipe_dxil.llvm.attributes import parse_attributes
 from shaderpipe_dxil.llvm.context import check_triple, invalid, is_data, not_dxil
 from shaderpipe_dxil.llvm.model import Function, Global, Module, Node, Type, Value
@@ -104,7 +104,8 @@ class _ModuleParser:
                     self._parser.context.spend(cost)
                     raise past_limit("the number of blocks in a function", limits.BLOCKS)
             elif line.startswith("!"):
-                self._declare_node(row, line.partition("=")[0].rstrip(), " = !DI" in line[:16])
+                token, _, definition = line.partition("=")
+                self._declare_node(row, token.rstrip(), definition)
             elif line.startswith("@"):
                 tokens.row = row
                 self._head_rows.append(row)
@@ -123,14 +124,17 @@ class _ModuleParser:
             tokens.seek(tokens.lines.count - 1)
             raise tokens.error("the text ends inside a function", 0)
 
-    def _declare_node(self, row: int, token: str, is_debug: bool) -> None:
+    def _declare_node(self, row: int, token: str, definition: str) -> None:
         self._tokens.row = row
         self._parser.context.spend(1)
         if is_number(token[1:]):
             if token in self._parser.nodes:
                 raise self._tokens.error(f"{token} is defined twice", 0)
             self._parser.nodes[token] = Node()
-            if is_debug:
+            described = debug.from_text(definition)
+            if described is not None:
+                self._module.debug_nodes[debug.reference(token)] = described
+            if definition.startswith(" !DI"):
                 return
         self._metadata_rows.append(row)
 

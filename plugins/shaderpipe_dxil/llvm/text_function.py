@@ -3,7 +3,7 @@
 from typing import Final
 
 from shaderpipe.errors import past_limit
-from shaderpipe_dxil.llvm import instructions, limits, model
+from shaderpipe_dxil.llvm import debug, instructions, limits, model
 from shaderpipe_dxil.llvm.body import Forward, finish_body, is_terminator
 from shaderpipe_dxil.llvm.context import invalid, is_data, is_debug_intrinsic, not_dxil
 from shaderpipe_dxil.llvm.model import VOID, Argument, Block, Function, Instruction, Integer, Type, Value
@@ -192,7 +192,12 @@ class BodyParser:
                 tokens.number()
             elif tokens.token.startswith("!") and not is_number(tokens.token[1:]):
                 kind = tokens.take()[1:]
-                if kind != "dbg":
+                if kind == "dbg":
+                    module = self._context.module
+                    place = module.debug_nodes.get(debug.reference(tokens.token))
+                    if place is not None:
+                        module.places[instruction] = place
+                else:
                     self._context.spend(1)
                 instructions.attach(instruction, kind, self._parser.node(0))
             else:

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+from shaderpipe.errors import InputError
 from shaderpipe.ir.core import Block, Function, Inst
 from shaderpipe.ir.emitter import finish
+from shaderpipe.ir.locations import Location, located
 from shaderpipe.ir.spv import Op, StorageClass
 from shaderpipe_dxil.llvm import model as llvm
 from shaderpipe_dxil.lower import expressions, hints, memory, numerics, waterfalls
@@ -54,7 +56,10 @@ class _Body:
         context.function.blocks = [self.blocks[source] for source in sorted(self.order, key=_position)]
         for source in self.order:
             context.enter(self.blocks[source])
-            self._lower_block(source.instructions)
+            try:
+                self._lower_block(source.instructions)
+            except InputError as error:
+                raise located(context.instructions[context.position - 1].location, error) from None
             self.ends[source] = context.block
         edges = (
             {(block, target) for block in context.function.blocks for target in block.successors()}
@@ -67,12 +72,18 @@ class _Body:
     def _lower_block(self, instructions: list[llvm.Instruction]) -> None:
         context = self.context
         context.instructions, context.position = instructions, 0
+        block, count = context.block, len(context.function.blocks)
         while context.position < len(instructions):
             instruction = instructions[context.position]
             context.position += 1
             result = self._lower(instruction)
             if result is not None:
                 context.define(instruction, result)
+            if instruction.location is not None:
+                # An operation may have ended its block and added others.
+                for filled in [block, *context.function.blocks[count:]]:
+                    _place(filled, instruction.location)
+                block, count = context.block, len(context.function.blocks)
 
     def _lower(self, instruction: llvm.Instruction) -> Inst | None:
         context, opcode = self.context, instruction.opcode
@@ -206,6 +217,16 @@ class _Body:
         for operand, copy in copies:
             memory.write(context, operand, context.load(copy))
         return result
+
+
+def _place(block: Block, location: Location) -> None:
+    """Give it to what has been emitted since the last one."""
+    index = len(block.body) - 1
+    while index >= 0 and block.body[index].location is None:
+        block.body[index].location = location
+        index -= 1
+    if block.terminator.op != Op.Unreachable:
+        block.terminator.location = location
 
 
 def _position(block: llvm.Block) -> int:

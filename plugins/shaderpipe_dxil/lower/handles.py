@@ -11,6 +11,7 @@ from __future__ import annotations
 
 from typing import Final
 
+from shaderpipe.ir.locations import located
 from shaderpipe_dxil.llvm import model as llvm
 from shaderpipe_dxil.lower.operation import number_of
 from shaderpipe_dxil.lower.resources import (
@@ -102,7 +103,7 @@ def _find_origin(
         call = origins.get(value) or creation(value)
         if _range(origins.setdefault(holder, call)) != _range(call):
             what = "a variable that holds resources from different arrays, or from an array and a heap,"
-            raise unsupported(what, "Declare them as one array, and keep the index.")
+            raise located(call.location, unsupported(what, "Declare them as one array, and keep the index."))
 
 
 def _range(call: llvm.Instruction) -> list[int]:

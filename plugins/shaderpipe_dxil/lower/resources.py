@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Final
 
 from shaderpipe.errors import InputError
+from shaderpipe.ir.locations import located
 from shaderpipe.reflection import Member
 from shaderpipe_dxil.llvm import model as llvm
 from shaderpipe_dxil.lower.operation import number_of
@@ -253,6 +254,15 @@ def root_of(pointer: llvm.Value) -> llvm.Value:
     return pointer
 
 
+def _checked(module: llvm.Module, register_class: int, node: llvm.Node) -> Resource:
+    try:
+        resource = _declared(register_class, node)
+        resource.check()
+    except InputError as error:
+        raise located(module.declared_at.get((register_class, node.integer(0))), error) from None
+    return resource
+
+
 class Resources:
     def __init__(self, module: llvm.Module) -> None:
         self.by_id: dict[tuple[int, int], Resource] = {}
@@ -263,10 +273,9 @@ class Resources:
         self._resolved: dict[llvm.Value, Resource] = {}
         for register_class in range(4):
             nodes = resource_records(module, register_class)
-            declared = [_declared(register_class, node) for node in nodes]
+            declared = [_checked(module, register_class, node) for node in nodes]
             _give_registers(declared)
             for node, resource in zip(nodes, declared, strict=True):
-                resource.check()
                 self.by_id[register_class, resource.id] = resource
                 self.by_register[register_class, resource.space, resource.first_register] = resource
                 symbol = node.at(1)
@@ -315,8 +324,10 @@ def creation(handle: llvm.Value) -> llvm.Instruction:
 
 def _untraced(handle: llvm.Value) -> InputError:
     if isinstance(handle, llvm.Argument) or (isinstance(handle, llvm.Instruction) and handle.opcode == llvm.CALL):
-        return unsupported("a resource as a function's argument or result", INLINE_IT)
-    return unsupported("a resource variable that is used but never assigned", "Assign a declared resource to it.")
+        error = unsupported("a resource as a function's argument or result", INLINE_IT)
+    else:
+        error = unsupported("a resource variable that is used but never assigned", "Assign a declared resource to it.")
+    return located(handle.location if isinstance(handle, llvm.Instruction) else None, error)
 
 
 def register_operand(call: llvm.Instruction) -> llvm.Value:

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from typing import Final
 
+from shaderpipe.errors import InputError
+from shaderpipe.ir.locations import located
 from shaderpipe_dxil.llvm import model as llvm
 from shaderpipe_dxil.lower.operation import Operation, is_precise, number_of
 from shaderpipe_dxil.program.metadata import source_name
@@ -107,13 +109,17 @@ class Survey:
                 self.atomic_pointers.append(instruction.operands[0])
             callee = instruction.callee
             if callee is not None and callee.name.startswith("dx.op."):
-                if self._note_operation(instruction, callee).ends_block:
-                    return []
+                try:
+                    if self._note_operation(instruction, callee).ends_block:
+                        return []
+                except InputError as error:
+                    raise located(instruction.location, error) from None
                 continue
             if callee is not None and callee.blocks:
                 callees.append(callee)
             elif callee is not None and not callee.name.startswith(("llvm.", "dx.break")):
-                raise unsupported(f"a call of the undefined function {source_name(callee.name)}", LINK_FIRST)
+                what = f"a call of the undefined function {source_name(callee.name)}"
+                raise located(instruction.location, unsupported(what, LINK_FIRST))
             for operand in instruction.operands:
                 if operand.type.kind == llvm.STRUCT:
                     extracted[operand] = extracted.get(operand, 0) | WHOLE
@@ -131,7 +137,7 @@ class Survey:
 
     def _note_handle(self, user: llvm.Instruction) -> None:
         if user.opcode not in (llvm.STORE, llvm.PHI, llvm.SELECT):
-            raise unsupported("a resource as a function's argument or result", INLINE_IT)
+            raise located(user.location, unsupported("a resource as a function's argument or result", INLINE_IT))
         self.keeps_handles = True
 
     def _note_operation(self, call: llvm.Instruction, callee: llvm.Function) -> Operation:

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from typing import Final
 
+from shaderpipe.ir.locations import located
 from shaderpipe_dxil.llvm import model as llvm
 from shaderpipe_dxil.lower import resources as kinds
 from shaderpipe_dxil.lower.resources import (
@@ -122,7 +123,8 @@ class Usage:
     def _written(self, call: llvm.Instruction) -> Resource:
         resource = self.resources.resolve(call.operands[1])
         if resource.register_class != UAV:
-            raise unsupported(f"a write to {resource.label}, which is read-only,", "Declare it with an RW type.")
+            what = f"a write to {resource.label}, which is read-only,"
+            raise located(call.location, unsupported(what, "Declare it with an RW type."))
         resource.written = True
         return resource
 

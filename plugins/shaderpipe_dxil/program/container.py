@@ -62,6 +62,11 @@ class Container:
         part = self.part("STAT")
         return None if part is None or not _is_program(part) else _bitcode(part, "STAT")
 
+    def debug_program(self) -> bytes | None:
+        """The bitcode of the copy that -Zi embeds."""
+        part = self.part("ILDB")
+        return None if part is None else _bitcode(part, "ILDB")
+
     def _no_program(self) -> InputError:
         code = self.part("SHEX") or self.part("SHDR")
         if code:

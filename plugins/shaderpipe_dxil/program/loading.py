@@ -4,11 +4,12 @@ import codecs
 from typing import Final
 
 from shaderpipe.errors import InputError, past_limit
+from shaderpipe.ir.locations import SourceFile
 from shaderpipe.job import Source
 from shaderpipe_dxil.llvm import bitstream, limits
 from shaderpipe_dxil.llvm.bitcode import read_bitcode
 from shaderpipe_dxil.llvm.model import Module, Node
-from shaderpipe_dxil.program import container
+from shaderpipe_dxil.program import container, lines
 from shaderpipe_dxil.program.container import Container
 
 # The comment header of a shader with many resources can be long.
@@ -42,6 +43,23 @@ class Program:
                 error.file = self.name
                 raise
         return module
+
+    def locate(self, twin: "Program | None" = None, main_file: str = "") -> dict[str, SourceFile]:
+        """Set each instruction's `location`, and give the sources. `twin` is the same source compiled with -Zi."""
+        try:
+            described = (twin or self)._with_lines()
+            sources = {} if described is None else lines.locate(self.module, described, main_file)
+        except InputError:  # the shader itself is whole, so it goes without its lines
+            return {}
+        if described is not None and described is not self.module:
+            described.release()
+        return sources
+
+    def _with_lines(self) -> Module | None:
+        if self.module.places:
+            return self.module
+        bitcode = None if self._parts is None else self._parts.debug_program()
+        return None if bitcode is None else read_bitcode(bitcode)
 
     def resource_name(self, resource_class: int, identifier: int) -> str:
         names = self._names

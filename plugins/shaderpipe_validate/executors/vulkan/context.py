@@ -145,6 +145,8 @@ class Context:
         known = EXTENSIONS | ({} if self.has_1_3 else _BEFORE_1_3) | dict.fromkeys(_UNDECLARED, "")
         extensions = sorted(filter(self.wants, {text(item.extensionName) for item in offered} & known.keys()))
         self.features = set(extensions) | self._shader_properties()
+        if self.has_1_3:
+            self.features.add("VK_KHR_shader_non_semantic_info")
         queue = self.scope.new(
             "DeviceQueueCreateInfo", queueFamilyIndex=self.family, queueCount=1, pQueuePriorities=[1]
         )

@@ -1,0 +1,48 @@
+"""The lines of HLSL input, from a second compilation with -Zi. The first gives the code, so asking cannot change it."""
+
+# mypyc: interpreted
+
+import os
+from pathlib import PurePath
+
+from shaderpipe.errors import InputError
+from shaderpipe.ir.locations import SourceFile
+from shaderpipe.job import Job, Source
+from shaderpipe_dxil.program.dxc import compile_hlsl
+from shaderpipe_dxil.program.loading import Program, load_program
+
+# DXC takes none of these beside -Zi -Qembed_debug.
+_AGAINST_EMBEDDING = ("Zs", "Qstrip_debug")
+
+
+def locate(job: Job, program: Program) -> dict[str, SourceFile]:
+    """Place the instructions of `program`, which dxc made of the job's source, and give the sources."""
+    if not job.wants_lines:
+        job.skipped_lines = True
+        return {}
+    job.searched(uses_path=True)
+    arguments = [word for word in job.config.options("dxc").arguments if word[1:] not in _AGAINST_EMBEDDING]
+    # A job of its own, so that warnings and includes are not reported twice.
+    again = Job(job.source, job.config.with_settings({"dxc.arguments": [*arguments, "-Zi", "-Qembed_debug"]}))
+    try:
+        twin = load_program(job.source._replace(data=compile_hlsl(again)))
+    except InputError as error:
+        job.warn(
+            f"the lines are unknown, since dxc fails with -Zi: {error.message}", hint="Try another release of DXC."
+        )
+        return {}
+    sources = program.locate(twin, job.source.name)
+    return {file: SourceFile(_portable_name(file, job.source), source.text) for file, source in sources.items()}
+
+
+def _portable_name(file: str, source: Source) -> str:
+    """As an #include would spell it, so that the output is the same wherever the project lies."""
+    if file == source.name:
+        return os.path.basename(file)
+    path = PurePath(os.path.abspath(file))
+    folders = [os.path.abspath(folder) for folder in (os.path.dirname(source.path or ""), *source.include_dirs)]
+    for folder in sorted(folders, key=len, reverse=True):
+        if path.is_relative_to(folder):
+            return path.relative_to(folder).as_posix()
+    # Only Windows has paths with no way between them.
+    return PurePath(os.path.relpath(path, folders[0])).as_posix() if folders[0].startswith(path.drive) else path.name
