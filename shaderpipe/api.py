@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from shaderpipe.config import Config
 from shaderpipe.errors import InputError, UsageError, unknown_name
 from shaderpipe.extensions import Target
-from shaderpipe.files import STANDARD_STREAM, write_atomically
+from shaderpipe.files import STANDARD_STREAM, check_not_overwritten, write_atomically
 from shaderpipe.job import Job, Source
 from shaderpipe.pipeline import Observer, Pipeline
 from shaderpipe.registry import Registry
@@ -45,7 +45,7 @@ def compile(
     `target` names the output format; by default it follows the suffix of `output`, or is "spirv".
     `config` is a TOML file or a preset, `passes` replaces its list of passes, and `settings` overrides its keys,
     as in `{"structurize.algorithm": "intervals"}`. The rest are the compiler's -T, -E, -D and -I.
-    Raises `ShaderpipeError`.
+    Raises `ShaderpipeError`. Several threads may call it at once.
     """
     for name, value in (("defines", defines), ("include_dirs", include_dirs)):
         if isinstance(value, str):
@@ -63,9 +63,10 @@ def compile(
     pipeline.check_target(chosen)
     job, data = translate(pipeline, opened, chosen, output=path)
     if path is not None:
+        check_not_overwritten([path], job.inputs)
         write_atomically(path, data)
     reflection = None if job.module.description is None else reflection_json(job)
-    return Result(data, reflection, tuple(job.warnings), dependencies(job))
+    return Result(data, reflection, tuple(job.warnings), job.inputs)
 
 
 def translate(
@@ -80,14 +81,23 @@ def translate(
 def choose_target(registry: Registry, name: str | None, output: str | None) -> Target:
     if name is not None or output in (None, STANDARD_STREAM, os.devnull):
         return registry.get(Target, name or "spirv")
-    by_suffix = {target.suffix: target for target in registry.all(Target).values()}
-    suffix = os.path.splitext(str(output))[1].lower()
+    by_suffix: dict[str, list[Target]] = {}
+    for target in registry.all(Target).values():
+        by_suffix.setdefault(target.suffix.lower(), []).append(target)
+    # The longest wins, so that ".stats.json" can stand beside ".json".
+    endings = [known for known in by_suffix if known and str(output).lower().endswith(known)]
+    suffix = max(endings, key=len, default=os.path.splitext(str(output))[1].lower())
     if not suffix:
         hint = f"End it in one of {', '.join(sorted(by_suffix))}, or give --target."
         raise UsageError("the output's name has no suffix to tell its format by", file=str(output), hint=hint)
     if suffix not in by_suffix:
         raise unknown_name("output suffix", suffix, by_suffix, str(output))
-    return by_suffix[suffix]
+    if len(by_suffix[suffix]) > 1:
+        names = " and ".join(f"{one.name!r} of plugin {registry.owner(one)!r}" for one in by_suffix[suffix])
+        raise UsageError(
+            f"the targets {names} have the suffix {suffix}", file=str(output), hint="Choose with --target."
+        )
+    return by_suffix[suffix][0]
 
 
 def reflection_json(job: Job) -> dict[str, Any]:
@@ -103,8 +113,3 @@ def write_reflection(job: Job) -> bytes:
     import json
 
     return json.dumps(reflection_json(job), indent=2).encode() + b"\n"
-
-
-def dependencies(job: Job) -> tuple[str, ...]:
-    own = [] if job.source.path is None else [job.source.path]
-    return tuple(dict.fromkeys([*own, *job.dependencies, *job.config.files]))

@@ -5,7 +5,6 @@ on first use. Every plugin loads at every start, so heavy code should be named t
 """
 
 import importlib
-import sys
 from collections.abc import Callable
 from typing import Any, Final, NamedTuple
 
@@ -24,7 +23,8 @@ def load(code: Lazy) -> Any:
     if not isinstance(code, str):
         return code
     module, _, name = code.partition(":")
-    return getattr(sys.modules.get(module), name, None) or getattr(importlib.import_module(module), name)
+    # Never straight from sys.modules, which also holds what another thread has only begun to import.
+    return getattr(importlib.import_module(module), name)
 
 
 class Reader(NamedTuple):

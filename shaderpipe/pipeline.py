@@ -29,7 +29,8 @@ Observer = Callable[[str, Job], None]
 def collector_paused() -> Iterator[None]:
     """A translation allocates many objects that stay alive to its end, so collecting during it only costs time."""
     was_enabled = gc.isenabled()
-    gc.disable()
+    if was_enabled:  # or this could undo another thread's enabling, for good
+        gc.disable()
     try:
         yield
     finally:
@@ -167,6 +168,7 @@ class Pipeline:
         branched.attachments = dict(job.attachments)
         self.run_passes(branched, own, after)
         data = self._write(branched, target)
+        job.search = branched.search
         gather(job.module, branched.module, target.name)
         return data
 

@@ -4,10 +4,10 @@ import os
 import sys
 from argparse import ArgumentParser, Namespace
 
-from shaderpipe.api import choose_target, dependencies, translate, write_reflection
+from shaderpipe.api import choose_target, translate, write_reflection
 from shaderpipe.commands.arguments import add_config_arguments, add_source_arguments, config_from, source_from
 from shaderpipe.errors import UsageError, unknown_name
-from shaderpipe.files import STANDARD_STREAM, write_atomically
+from shaderpipe.files import STANDARD_STREAM, check_not_overwritten, write_atomically
 from shaderpipe.job import Job
 from shaderpipe.pipeline import READ, Pipeline, collector_paused
 
@@ -54,11 +54,12 @@ def run(arguments: Namespace) -> int:
     job, data = translate(pipeline, source, target, dump, arguments.output)
     for line in job.warnings + job.notes:
         print(line, file=sys.stderr)
+    check_not_overwritten([arguments.output, arguments.reflect, arguments.depfile], job.inputs)
     files = [(arguments.reflect, write_reflection(job))] if arguments.reflect else []
     if arguments.depfile:
         from shaderpipe.build.depfile import format_depfile
 
-        files.append((arguments.depfile, format_depfile([([arguments.output], dependencies(job))])))
+        files.append((arguments.depfile, format_depfile([([arguments.output], job.inputs)])))
     # The output comes last: once it is there, a build system takes the others for done.
     for path, content in [*files, (arguments.output, data)]:
         write_atomically(path, content)

@@ -7,6 +7,7 @@ import sys
 
 import pytest
 
+import shaderpipe
 from shaderpipe import temporary
 from support.tools import FIXTURES, program
 
@@ -50,6 +51,8 @@ def test_a_link_does_not_hide_an_input(project, link, file):
     [
         "build src -o out --report",
         "build src -o out --depfile",
+        "compile src/a.toy --target spirv -o",
+        "compile src/a.toy -o a.spv --depfile",
     ],
 )
 def test_no_option_overwrites_an_input(project, command, victim):
@@ -60,6 +63,14 @@ def test_no_option_overwrites_an_input(project, command, victim):
     before = (project.root / victim).read_bytes()
     assert "input" in project.run(*command.split(), victim, "--config", "toy.toml", status=2).stderr
     assert (project.root / victim).read_bytes() == before
+
+
+def test_neither_the_api_nor_graph_overwrites_an_input(project):
+    source = project.write("a.dot", SEARCH.read_bytes())
+    with pytest.raises(shaderpipe.UsageError, match="one of the inputs"):
+        shaderpipe.compile(source, source, target="spirv")
+    assert "one of the inputs" in project.run("graph", "a.dot", "-o", "./a.dot", status=2).stderr
+    assert source.read_bytes() == SEARCH.read_bytes()
 
 
 def test_the_report_and_the_depfile_are_two_files(project):

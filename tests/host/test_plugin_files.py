@@ -44,6 +44,8 @@ def test_each_way_to_name_a_sibling_works_and_is_a_dependency(tmp_path, imports,
     before = list(sys.path)
     result = word_from(tmp_path, imports, write, helper=helper, parts__deep="WORD = b'deep'", unused="")
     assert result.data == b"deep"
+    names = ["c.toml", "plugin.py", "helper.py", "parts/deep.py"]
+    assert result.dependencies[1:] == tuple(str(tmp_path / name) for name in names)
     assert sys.path == before
 
 
