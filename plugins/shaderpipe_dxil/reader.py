@@ -13,7 +13,6 @@ from shaderpipe.job import Job, Source
 from shaderpipe_dxil.lower.context import Context
 from shaderpipe_dxil.lower.descriptors import Descriptors
 from shaderpipe_dxil.lower.functions import lower_function
-from shaderpipe_dxil.lower.handles import keep_indices
 from shaderpipe_dxil.lower.interface import describe
 from shaderpipe_dxil.lower.numerics import finish_numerics
 from shaderpipe_dxil.lower.operations.barriers import fences_uavs
@@ -100,8 +99,7 @@ def _lower(program: Program, shader: Shader, job: Job, precompiled: bool) -> Mod
     roots = stage.roots()
     for root in roots:
         survey.add(root)
-    if survey.keeps_handles:
-        keep_indices(survey)
+    stage.prepare()
     used = Usage(survey, resources, context.native_16_bit).record()
     annotations = Annotations(program.reflection(), context.native_16_bit)
     for resource in used:

@@ -1,11 +1,12 @@
 """What DXC makes of ordinary HLSL, though it is not what the source said."""
 
+import numpy as np
 import pytest
 
 import shaderpipe
-from support.device import U, as_uints, run_compute, words
+from support.device import B, U, as_floats, as_uints, run_compute, words
 from support.dxil_text import program
-from support.lowering import FOLDER, recipes, spirv, translate
+from support.lowering import FOLDER, evaluate, recipes, spirv, translate
 from support.tools import assert_valid
 
 KEPT = [name for name in recipes() if name.startswith("kept.")]
@@ -20,6 +21,19 @@ def test_resources_in_variables(name):
     for choice, expected in enumerate([30, 10]):
         bound = {U: words(2, 0, choice), slot: [words(10), words(20), words(30)]}
         assert as_uints(run_compute(result.data, bound)[U])[0] == expected
+
+
+def test_matrices_between_a_library_s_functions():
+    assert as_floats(run_compute(spirv("passed.main"), {U: words(1.0, 0.0)})[U]) == [48, 23]
+
+
+def test_dead_iterations_may_index_before_a_constant_buffer():
+    constants = {B: words(1, 0, 0, 0, 20, 0, 0, 0)}
+    assert evaluate("special.backward", np.uint32([[4, 0], [2, 0], [1, 0]]), "u4", 1, constants).tolist() == [
+        [20],
+        [21],
+        [21],
+    ]
 
 
 def test_a_library_gets_the_registers_that_dxc_would_give():

@@ -18,10 +18,11 @@ from shaderpipe_dxil.lower.context import Context
 from shaderpipe_dxil.lower.operation import GROUP_STAGES
 from shaderpipe_dxil.lower.resources import derived_from, root_of
 from shaderpipe_dxil.program.metadata import source_name
-from shaderpipe_dxil.program.refusals import LINK_FIRST, malformed, unsupported
+from shaderpipe_dxil.program.refusals import LINK_FIRST, unsupported
 
 GROUPSHARED: Final = 3
 BREAK_CONDITION: Final = "dx.break.cond"
+_ONE_ARRAY: Final = "Join the variables in one array, and choose the index."
 
 # By `llvm.ATOMIC_OPERATIONS`; SPIR-V has no nand.
 _ATOMICS: Final[list[int]] = [
@@ -91,7 +92,7 @@ def _global_variable(context: Context, source: llvm.Global) -> Inst:
     content, name = source.type.element, source_name(source.name)
     if source.type.address_space == GROUPSHARED:
         if context.shader.stage not in GROUP_STAGES.split():
-            raise malformed(f"a {context.shader.stage} shader has the groupshared variable {name}")
+            raise unsupported(f"the groupshared variable {name} in a {context.shader.stage} shader", "Make it static.")
         atomic = any([root_of(pointer) is source for pointer in context.survey.atomic_pointers])
         type = _as_integers(context, content) if atomic else context.type(content)
         return context.module.add_variable(StorageClass.Workgroup, type, name)
@@ -183,7 +184,7 @@ def array_element(context: Context, merge: llvm.Instruction, index: Inst) -> Poi
         array = pointer_of(context, roots[0])
         if array.type.op == Op.TypeArray and _alike(array.type.ref(0), context.type(merge.type.element)):
             return array.step(index, array.type.ref(0), True)
-    raise unsupported("a PHI or a select of pointers into different variables")
+    raise unsupported("a PHI or a select of pointers into different variables", _ONE_ARRAY)
 
 
 def element_index(context: Context, value: llvm.Value) -> Inst:
@@ -192,7 +193,7 @@ def element_index(context: Context, value: llvm.Value) -> Inst:
         return context.u32(0)
     pointer = _seen_as(context, pointer_of(context, value), value.type.element)
     if len(pointer.indices) != 1:
-        raise unsupported("a PHI or a select of pointers into different variables")
+        raise unsupported("a PHI or a select of pointers into different variables", _ONE_ARRAY)
     return pointer.indices[0]
 
 

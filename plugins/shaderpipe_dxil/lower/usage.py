@@ -20,7 +20,7 @@ from shaderpipe_dxil.lower.resources import (
     Resource,
     Resources,
 )
-from shaderpipe_dxil.lower.survey import Survey
+from shaderpipe_dxil.lower.survey import WHOLE, Survey
 from shaderpipe_dxil.program.refusals import malformed, unsupported
 
 _LOADS: Final = ["BufferLoad", "RawBufferLoad", "TextureLoad"]
@@ -162,8 +162,10 @@ class Usage:
         if isinstance(place, llvm.Integer):
             row = place.value if legacy else place.value >> 4
             if row >= _MAX_ROWS:
-                raise malformed(f"a read of {resource.label} lies far past its end")
-            if row * 16 >= resource.size:
+                # A negative index in a dead iteration of an unrolled loop. What nothing is said to read is zero.
+                if not legacy or self.survey.extracted.pop(call, 0) & WHOLE:
+                    raise unsupported(f"a read far outside {resource.label}", "Put [loop] on the loop around it.")
+            elif row * 16 >= resource.size:
                 resource.size = row * 16 + 16
 
 

@@ -110,7 +110,7 @@ def _sample(context: Context, call: llvm.Instruction) -> None:
     offsets = _offsets(context, call, shape, 4)
     if offsets is not None:
         if not _is_constant(offsets):
-            raise unsupported(f"{name} with an offset that is not constant", "Vulkan has that only for gathers.")
+            raise unsupported(f"{name} with an offset that is not constant", "Add it to the coordinates, in texels.")
         mask |= ImageOperands.ConstOffset
         parameters.append(offsets)
     if "c" in extras and constant_bits(context.value(call.operands[-1])) != 0:
@@ -130,8 +130,11 @@ def _gather_from(context: Context, call: llvm.Instruction, op: int, choice: Inst
     """`choice` is the channel, or the reference to compare with."""
     sampled = _Sampled(context, call)
     shape = sampled.shape
-    compares_integers = op == Op.ImageDrefGather and sampled.scalar is not context.float
-    if shape.dimension not in (Dim.Dim2D, Dim.Cube) or compares_integers:
+    if op == Op.ImageDrefGather and sampled.scalar is not context.float:
+        raise unsupported(
+            f"GatherCmp of the integers in {sampled.label}", "Gather them, and compare them in the shader."
+        )
+    if shape.dimension not in (Dim.Dim2D, Dim.Cube):
         raise malformed(f"{sampled.label} cannot be gathered from")
     operands: list[Operand] = [sampled.image, context.gather(context.arguments(call, 3, shape.coordinates)), choice]
     offsets = _offsets(context, call, shape, 6)
@@ -147,7 +150,7 @@ def _gather(context: Context, call: llvm.Instruction) -> None:
 
 def _gather_compared(context: Context, call: llvm.Instruction) -> None:
     if context.immediate(call, 9, 4):
-        raise unsupported("GatherCmp of a channel other than red", "Vulkan compares only the first channel.")
+        raise unsupported("GatherCmp of a channel other than red", "Gather that channel, and compare it in the shader.")
     deliver(context, call, _gather_from(context, call, Op.ImageDrefGather, context.argument(call, 10)))
 
 

@@ -106,7 +106,8 @@ def texel_pointer(context: Context, handle: Handle, place: list[Inst], width: in
     descriptors, shape = context.descriptors, Shape(handle)
     view = descriptors.view(handle.resource, handle.form)
     if width_of(view.unit) != width or shape.multisampled:
-        raise unsupported(f"a {width}-bit atomic on {handle.resource.label}, given its other uses or its samples,")
+        what = f"a {width}-bit atomic on {handle.resource.label}, given its other uses or its samples,"
+        raise unsupported(what, "Use atomics of one width, on a texture with one sample.")
     image = descriptors.pointer(handle, view, view.type, [])
     type = context.module.pointer_type(StorageClass.Image, view.unit)
     coordinates = context.gather(place[: shape.coordinates])

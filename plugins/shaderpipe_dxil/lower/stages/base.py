@@ -1,4 +1,4 @@
-"""What a stage supplies. The reader calls `roots`, `declare` and `build`, in that order, and then reflects."""
+"""What a stage supplies. The reader calls `roots`, `prepare`, `declare` and `build` in turn, and then reflects."""
 
 from __future__ import annotations
 
@@ -11,8 +11,10 @@ from shaderpipe.ir.spv import BuiltIn, StorageClass
 from shaderpipe_dxil.llvm import model as llvm
 from shaderpipe_dxil.lower.context import Context
 from shaderpipe_dxil.lower.functions import lower_function
+from shaderpipe_dxil.lower.handles import keep_indices
 from shaderpipe_dxil.lower.operation import Operation
 from shaderpipe_dxil.lower.signature import Signature
+from shaderpipe_dxil.lower.stages.matrices import flatten_matrices
 from shaderpipe_dxil.program.refusals import malformed
 
 
@@ -27,6 +29,14 @@ class Stage:
     def roots(self) -> list[llvm.Function]:
         """The functions that `build` lowers. Those that they call are lowered before it runs."""
         return [self.context.shader.function]
+
+    def prepare(self) -> None:
+        """Put the surveyed code into the form that the lowering takes."""
+        context = self.context
+        if context.survey.keeps_handles:
+            keep_indices(context.survey)
+        if context.shader.in_library:
+            flatten_matrices(context)
 
     def declare(self) -> None:
         """Make the signatures, and fill in `context.modes`. The survey and the descriptors are complete."""

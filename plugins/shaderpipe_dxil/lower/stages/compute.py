@@ -14,7 +14,7 @@ from shaderpipe_dxil.lower.operations.waves import QUAD_USERS
 from shaderpipe_dxil.lower.stages.base import Stage
 from shaderpipe_dxil.program.metadata import GROUP_SIZE_TAG
 from shaderpipe_dxil.program.opcodes import NAMES
-from shaderpipe_dxil.program.refusals import malformed
+from shaderpipe_dxil.program.refusals import malformed, unsupported
 
 _IDS: Final[dict[str, int]] = {
     "ThreadId": BuiltIn.GlobalInvocationId,
@@ -42,7 +42,8 @@ def declare_group(context: Context, size: llvm.Node) -> None:
         context.modes[ExecutionMode.DerivativeGroupQuadsKHR] = []
     elif derivatives:
         if x * y * z % 4:
-            raise malformed(f"derivatives in a thread group of {x} x {y} x {z}, which has no whole quads")
+            what = f"a derivative in a thread group of {x} x {y} x {z}, which has no whole quads,"
+            raise unsupported(what, "Give the group a multiple of 4 threads, or use SampleLevel.")
         context.modes[ExecutionMode.DerivativeGroupLinearKHR] = []
 
 

@@ -1,7 +1,7 @@
-"""Matrices in ray payloads and attributes.
+"""Matrices in ray payloads and attributes, and in the arguments of a library's functions.
 
 DXC flattens every other matrix. These it leaves as structs of rows, and reaches through a cast to one vector of
-all their elements. Here the struct holds that vector, which is an array where SPIR-V's vectors are too short.
+all their elements. Here the struct is that vector, or an array where SPIR-V's vectors are too short.
 """
 
 from __future__ import annotations
@@ -9,13 +9,13 @@ from __future__ import annotations
 from typing import Final
 
 from shaderpipe.ir.core import Inst
-from shaderpipe.ir.spv import Op
 from shaderpipe_dxil.llvm import model as llvm
 from shaderpipe_dxil.lower.context import Context
 from shaderpipe_dxil.program.refusals import malformed, unsupported
 
 _LONGEST_VECTOR: Final = 4
 _LARGEST_MATRIX: Final = 16
+_BY_ELEMENT: Final = "Copy the matrix to a local variable first, or keep it as an array of vectors."
 _MOVES: Final = (llvm.LOAD, llvm.STORE, llvm.PHI, llvm.SELECT, llvm.RET)
 
 
@@ -67,8 +67,7 @@ def _flat_type(context: Context, type: llvm.Type) -> Inst | None:
     count = rows.count * rows.element.count
     if not 0 < count <= _LARGEST_MATRIX:
         raise malformed(f"a matrix of {count} elements")
-    flat = module.array_type(scalar, count) if count > _LONGEST_VECTOR else context.vector(scalar, count)
-    return module.add_global(Op.TypeStruct, None, [flat], "matrix")
+    return module.array_type(scalar, count) if count > _LONGEST_VECTOR else context.vector(scalar, count)
 
 
 def _rewrite(instruction: llvm.Instruction) -> list[llvm.Instruction]:
@@ -82,7 +81,7 @@ def _rewrite(instruction: llvm.Instruction) -> list[llvm.Instruction]:
         return _shuffle(instruction)
     index = operands[-1]
     if opcode not in (llvm.EXTRACTELEMENT, llvm.INSERTELEMENT) or not isinstance(index, llvm.Integer):
-        raise unsupported(f"{llvm.OPCODE_NAMES[opcode]} on a whole matrix")
+        raise unsupported(f"{llvm.OPCODE_NAMES[opcode]} on a whole matrix", _BY_ELEMENT)
     instruction.opcode = llvm.EXTRACTVALUE if opcode == llvm.EXTRACTELEMENT else llvm.INSERTVALUE
     instruction.operands, instruction.indices = operands[:-1], [index.value % operands[0].type.count]
     return [instruction]
@@ -108,5 +107,5 @@ def _shuffle(shuffle: llvm.Instruction) -> list[llvm.Instruction]:
 def _check_outside_matrices(type: llvm.Type, indices: list[llvm.Value]) -> None:
     for index in indices:
         if _is_matrix(type):
-            raise unsupported("an address of a matrix's row")
+            raise unsupported("an address of a matrix's row", _BY_ELEMENT)
         type = type.members[index.value] if type.members and isinstance(index, llvm.Integer) else type.element

@@ -96,7 +96,8 @@ def _set_counts(context: Context, call: llvm.Instruction) -> None:
     vertices, primitives = context.argument(call, 1), context.argument(call, 2)
     for count, mode in ((vertices, ExecutionMode.OutputVertices), (primitives, ExecutionMode.OutputPrimitivesEXT)):
         if (constant_bits(count) or 0) > context.modes[mode][0]:
-            raise malformed("SetMeshOutputCounts asks for more than the shader declares")
+            what = "SetMeshOutputCounts with more than the shader declares"
+            raise unsupported(what, "Lengthen the output arrays.")
     context.emit(Op.SetMeshOutputsEXT, None, [vertices, primitives])
 
 

@@ -94,7 +94,7 @@ def _evaluate(context: Context, call: llvm.Instruction) -> Inst:
     if port.element.interpolation == "flat":
         return inputs.load(call)
     if port.builtin == "FragCoord" or port.scalar is not context.float or port.per_vertex:
-        raise unsupported(f"{name} of {port.element.name}")
+        raise unsupported(f"{name} of {port.element.name}", "Pass the value in a float input of its own.")
     row, column = context.argument(call, 2), context.immediate(call, 3, 4)
     arguments = [inputs.pointer(port, None, row, column if port.offset >= 0 else -1)]
     op: int = GLSL.InterpolateAtCentroid
@@ -115,7 +115,9 @@ def _evaluate(context: Context, call: llvm.Instruction) -> Inst:
 def _at_vertex(context: Context, call: llvm.Instruction) -> Inst:
     inputs = declared(context.inputs)
     if not inputs.port(call).per_vertex:
-        raise unsupported(f"GetAttributeAtVertex of {inputs.port(call).element.name}")
+        raise unsupported(
+            f"GetAttributeAtVertex of {inputs.port(call).element.name}", "Pass it in a nointerpolation input."
+        )
     return inputs.load(call, context.unsigned(call.operands[4]))
 
 

@@ -12,7 +12,6 @@ from shaderpipe_dxil.lower.context import Context
 from shaderpipe_dxil.lower.memory import Pointer
 from shaderpipe_dxil.lower.operation import Operation, number_of
 from shaderpipe_dxil.lower.stages.base import Stage
-from shaderpipe_dxil.lower.stages.matrices import flatten_matrices
 from shaderpipe_dxil.lower.stages.mesh import SPIRV_1_4, pointee
 from shaderpipe_dxil.lower.stages.ray_query import ray, require_flags, transform_type
 from shaderpipe_dxil.program.opcodes import NAMES
@@ -72,7 +71,6 @@ class RayStage(Stage):
         context, shader, module = self.context, self.context.shader, self.context.module
         module.version = SPIRV_1_4
         module.require(Capability.RayTracingKHR)
-        flatten_matrices(context)
         arguments = shader.function.arguments
         if len(arguments) != _PARAMETERS.get(shader.stage, 0):
             raise malformed(f"a {shader.stage} shader has {len(arguments)} parameters")
@@ -118,7 +116,9 @@ class RayStage(Stage):
         type = context.type(pointee(data, "a payload or an attribute"))
         if (storage, type) not in self.outgoing:
             if storage == StorageClass.HitAttributeKHR and self.outgoing:
-                raise unsupported("ReportHit with several types of attributes", "Vulkan allows one in each shader.")
+                raise unsupported(
+                    "ReportHit with several types of attributes", "Report one struct that holds them all."
+                )
             self.outgoing[storage, type] = context.module.add_variable(storage, type, "outgoing")
         return self.outgoing[storage, type]
 
