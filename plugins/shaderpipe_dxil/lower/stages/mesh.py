@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Final
 
+from shaderpipe.errors import InputError
 from shaderpipe.interface import model as interface
 from shaderpipe.ir.core import Function, Inst
 from shaderpipe.ir.emitter import finish, start_function
@@ -96,8 +97,8 @@ def _set_counts(context: Context, call: llvm.Instruction) -> None:
     vertices, primitives = context.argument(call, 1), context.argument(call, 2)
     for count, mode in ((vertices, ExecutionMode.OutputVertices), (primitives, ExecutionMode.OutputPrimitivesEXT)):
         if (constant_bits(count) or 0) > context.modes[mode][0]:
-            what = "SetMeshOutputCounts with more than the shader declares"
-            raise unsupported(what, "Lengthen the output arrays.")
+            what = "SetMeshOutputCounts asks for more than the shader declares"
+            raise InputError(what, hint="Lengthen the output arrays.")
     context.emit(Op.SetMeshOutputsEXT, None, [vertices, primitives])
 
 
