@@ -3,7 +3,10 @@
 SHADERPIPE_BUILD=pure skips the compiler; SHADERPIPE_BUILD=compiled makes its failure an error.
 """
 
+import ast
+import functools
 import os
+import re
 import sys
 import tempfile
 from concurrent.futures import ThreadPoolExecutor
@@ -51,6 +54,48 @@ def compiler_works(flags: list[str]) -> bool:
     return True
 
 
+@functools.cache
+def docstrings() -> dict[str, str]:
+    """Of the compiled modules, and their classes, functions and methods, by full name."""
+    found = {}
+    for source in compiled_sources():
+        module = source.removeprefix("plugins/").removesuffix(".py").replace("/", ".")
+        pending: list[tuple[str, Any]] = [(module, ast.parse(Path(source).read_bytes()))]
+        for name, node in pending:
+            found[name] = ast.get_docstring(node) or ""
+            if not isinstance(node, ast.FunctionDef):
+                kinds = ast.ClassDef | ast.FunctionDef
+                pending += [(f"{name}.{child.name}", child) for child in node.body if isinstance(child, kinds)]
+    return found
+
+
+def c_docstring(name: str) -> str:
+    from mypyc.codegen.cstring import c_string_initializer
+
+    return c_string_initializer(docstrings().get(name, "").encode())
+
+
+def keep_docstrings() -> None:
+    """mypyc writes only a signature where the docstring belongs, and has no option for more."""
+    from mypyc.codegen import emitclass, emitmodule
+
+    def documented(signature: Any) -> Any:
+        # C joins adjacent strings.
+        return lambda item: f"{signature(item).removeprefix('NULL')} {c_docstring(item.fullname)}"
+
+    for module, name in ((emitclass, "class"), (emitclass, "function"), (emitmodule, "function")):
+        initializer = f"native_{name}_doc_initializer"
+        setattr(module, initializer, documented(getattr(module, initializer)))
+
+
+def add_module_docstring(source: Path) -> None:
+    text = source.read_text(encoding="utf-8")
+    pattern = r'("([\w.]+)",\s*)NULL(, /\* docstring \*/)'
+    documented = re.sub(pattern, lambda found: found[1] + c_docstring(found[2]) + found[3], text)
+    if documented != text:
+        source.write_text(documented, encoding="utf-8")
+
+
 def extensions() -> list[Any]:
     wanted = os.environ.get("SHADERPIPE_BUILD", "")
     builds_code = {"bdist_wheel", "build", "build_ext", "install"}.intersection(sys.argv)
@@ -66,9 +111,13 @@ def extensions() -> list[Any]:
     flags = ["--config-file=", "--ignore-missing-imports", "--follow-imports=silent"]
     os.environ["MYPYPATH"] = "plugins"
     level = os.environ.get("SHADERPIPE_OPTIMIZE", "2")
+    keep_docstrings()
     found = mypycify(
         [*flags, *compiled_sources()], opt_level=level, debug_level="0", multi_file=True, group_name="shaderpipe"
     )
+    for extension in found:
+        for source in extension.sources:
+            add_module_docstring(Path(source))
     if whole_program:
         shared = max(found, key=lambda extension: len(list(extension.sources)))
         shared.extra_compile_args = [*shared.extra_compile_args, *WHOLE_PROGRAM]
