@@ -92,12 +92,13 @@ def choose_target(registry: Registry, name: str | None, output: str | None) -> T
         raise UsageError("the output's name has no suffix to tell its format by", file=str(output), hint=hint)
     if suffix not in by_suffix:
         raise unknown_name("output suffix", suffix, by_suffix, str(output))
-    if len(by_suffix[suffix]) > 1:
-        names = " and ".join(f"{one.name!r} of plugin {registry.owner(one)!r}" for one in by_suffix[suffix])
+    claims = [one for one in by_suffix[suffix] if not registry.gives_way(one)] or by_suffix[suffix]
+    if len(claims) > 1:
+        names = " and ".join(f"{one.name!r} of plugin {registry.owner(one)!r}" for one in claims)
         raise UsageError(
             f"the targets {names} have the suffix {suffix}", file=str(output), hint="Choose with --target."
         )
-    return by_suffix[suffix][0]
+    return claims[0]
 
 
 def reflection_json(job: Job) -> dict[str, Any]:

@@ -47,7 +47,7 @@ class Pipeline:
         self.registry = config.registry
         self.passes = [self.registry.get(Pass, name) for name in config.passes]
         if not any(BOUND in step.provides for step in self.passes):
-            self.passes.insert(0, self.registry.get(Pass, BIND))
+            self.passes.insert(0, self.registry.built_in(Pass, BIND))
         self.facts = self._check_order(self.passes, set() if source is None else self._given(source))
         for name in config.options("pipeline").targets:
             self.passes_of(self.registry.get(Target, name))
@@ -75,8 +75,9 @@ class Pipeline:
 
     def passes_of(self, target: Target) -> list[Pass]:
         """The passes that run on the target's own copy of the module."""
-        names = self.config.options("pipeline").targets.get(target.name, target.passes)
-        own = [self.registry.get(Pass, name) for name in names]
+        listed = self.config.options("pipeline").targets.get(target.name)
+        find = self.registry.built_in if listed is None and self.registry.is_built_in(target) else self.registry.get
+        own = [find(Pass, name) for name in (target.passes if listed is None else listed)]
         if own and EMITTED in target.needs and not any(EMITTED in step.provides for step in own):
             own += [step for step in self.passes if EMITTED in step.provides][:1]
         return own

@@ -34,6 +34,22 @@ _HOOKS: dict[type, str] = {
     extensions.Program: "shaderpipe_programs",
 }
 
+# The names that shaderpipe supplied in 0.1. Any other was free for a plugin to take, and so remains that plugin's.
+_RESERVED: dict[type, str] = {
+    extensions.Reader: "dxil hlsl kernels ir spirv",
+    extensions.Pass: "phi-to-variable lower-switch structurize absorb-interposers prove-loops check-layout emit "
+    "validate",
+    extensions.Structurizer: "ladder intervals dispatch",
+    extensions.Target: "glsl msl hlsl ir header reflection spirv",
+    extensions.Section: "glsl msl hlsl spirv-cross bindings dxc kernels pipeline header",
+    extensions.Command: "doctor graph compare kernels layout compile build passes validate",
+    extensions.Executor: "wgpu vulkan",
+    extensions.Scheduler: "local dask",
+    extensions.Program: "spirv-cross dot dxc",
+}
+# Goes before the name of something of shaderpipe's that has given way.
+_GIVEN_WAY = "shaderpipe-"
+
 
 class _Manager(pluggy.PluginManager):
     """Passes over what cannot be a hook: pluggy inspects every name of a module closely, at every start."""
@@ -123,6 +139,12 @@ class Registry:
     def _add(self, found: dict[str, Any], kind: Any, item: Any, plugin: str) -> None:
         if type(item) is not kind:
             raise UsageError(f"plugin {plugin!r}: {_HOOKS[kind]} must return a list of {kind.__name__}")
+        if item.name in found and item.name not in _RESERVED[kind].split():
+            other = self.owner(found[item.name])
+            if self._is_built_in(plugin) and not self._is_built_in(other):
+                item = item._replace(name=_GIVEN_WAY + item.name)
+            elif self._is_built_in(other) and not self._is_built_in(plugin):
+                self._add(found, kind, found.pop(item.name)._replace(name=_GIVEN_WAY + item.name), other)
         if item.name in found:
             raise UsageError(
                 f"plugins {self.owner(found[item.name])!r} and {plugin!r} both supply "
@@ -137,6 +159,20 @@ class Registry:
         if name not in found:
             raise unknown_name(kind.__name__.lower(), name, found, file)
         return found[name]
+
+    def built_in(self, kind: type[Kind], name: str) -> Kind:
+        """What shaderpipe itself means by a name, even if a plugin has taken it."""
+        return self.all(kind).get(_GIVEN_WAY + name) or self.get(kind, name)
+
+    def _is_built_in(self, plugin: str) -> bool:
+        return self.distributions.get(plugin, "").partition("-")[0] == "shaderpipe"
+
+    def is_built_in(self, item: Any) -> bool:
+        return self._is_built_in(self.owner(item))
+
+    def gives_way(self, item: Any) -> bool:
+        """Whether it is shaderpipe's, and newer than plugins that may claim what it does."""
+        return self.is_built_in(item) and item.name not in _RESERVED[type(item)].split()
 
     def owner(self, item: Any) -> str:
         """The name of the plugin that supplied `item`."""
