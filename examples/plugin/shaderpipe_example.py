@@ -1,8 +1,13 @@
-"""A plugin with a pass, `strip-names`, and a structurizer, `sweep`."""
+"""A plugin with two passes, a target and a structurizer."""
 
+from collections import Counter
 from dataclasses import dataclass
 
-from shaderpipe.hooks import Job, Pass, Structurizer, hookimpl
+from shaderpipe.hooks import Job, Pass, Structurizer, Target, hookimpl
+from shaderpipe.interface.linking import interface_of
+from shaderpipe.ir import Inst, Op, constant_bits, op_name
+from shaderpipe.ir.emitter import Emitter
+from shaderpipe.ir.rewriting import rewrite
 from structurizer import Arm, Branch, Code, Graph, Loop, Set, Statement, Test
 
 NEXT_NODE = 0
@@ -17,6 +22,31 @@ def strip_names(job: Job, options: StripOptions) -> None:
     for inst in job.module.globals:
         if inst.name not in options.keep:
             inst.name = ""
+
+
+def shift_products(job: Job, options: None) -> None:
+    """x * 8  ->  x << 3"""
+
+    def rule(code: Emitter, inst: Inst) -> Inst | None:
+        factor = constant_bits(inst.ref(1)) if inst.op == Op.IMul else None
+        if factor is None or factor.bit_count() != 1:
+            return None
+        return code.binary(Op.ShiftLeftLogical, inst.ref(0), code.u32(factor.bit_length() - 1))
+
+    rewrite(job.module, rule)
+
+
+def write_census(job: Job) -> bytes:
+    """Each resource, and how often each instruction occurs. The reflection says which line a resource is on."""
+    lines = []
+    interface = interface_of(job.module)
+    for binding in interface.bindings if interface else ():
+        lines.append(f"{binding.resource.kind} {binding.resource.name}")
+        binding.slots["census"] = {"line": len(lines)}
+    blocks = [block for function in job.module.functions for block in function.blocks]
+    counts = Counter(op_name(inst.op) for block in blocks for inst in block.instructions())
+    lines += [f"{count} {name}" for name, count in counts.most_common()]
+    return "".join(f"{line}\n" for line in lines).encode()
 
 
 def sweep(graph: Graph) -> list[Statement]:
@@ -35,7 +65,15 @@ def sweep(graph: Graph) -> list[Statement]:
 
 @hookimpl
 def shaderpipe_passes() -> list[Pass]:
-    return [Pass("strip-names", "remove the names of resources and types", strip_names, StripOptions)]
+    return [
+        Pass("strip-names", "remove the names of resources and types", strip_names, StripOptions),
+        Pass("shift-products", "multiply by a power of two with a shift", shift_products),
+    ]
+
+
+@hookimpl
+def shaderpipe_targets() -> list[Target]:
+    return [Target("census", "a count of instructions", ".census", write_census, needs=(), passes=("shift-products",))]
 
 
 @hookimpl
