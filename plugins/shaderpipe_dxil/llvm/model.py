@@ -84,18 +84,18 @@ class Type:
         return text
 
 
-VOID: Final = Type(VOID_KIND)
-LABEL: Final = Type(LABEL_KIND)
-METADATA: Final = Type(METADATA_KIND)
+VOID: Final[Type] = Type(VOID_KIND)
+LABEL: Final[Type] = Type(LABEL_KIND)
+METADATA: Final[Type] = Type(METADATA_KIND)
 INTEGERS: Final = [Type(INTEGER, bits) for bits in range(65)]  # by width
-I1: Final = INTEGERS[1]
-I8: Final = INTEGERS[8]
-I16: Final = INTEGERS[16]
-I32: Final = INTEGERS[32]
-I64: Final = INTEGERS[64]
-HALF: Final = Type(FLOATING, 16)
-FLOAT: Final = Type(FLOATING, 32)
-DOUBLE: Final = Type(FLOATING, 64)
+I1: Final[Type] = INTEGERS[1]
+I8: Final[Type] = INTEGERS[8]
+I16: Final[Type] = INTEGERS[16]
+I32: Final[Type] = INTEGERS[32]
+I64: Final[Type] = INTEGERS[64]
+HALF: Final[Type] = Type(FLOATING, 16)
+FLOAT: Final[Type] = Type(FLOATING, 32)
+DOUBLE: Final[Type] = Type(FLOATING, 64)
 
 # Instruction.opcode. In brackets: `operands`.
 RET: Final = 0  # [] or [value]
