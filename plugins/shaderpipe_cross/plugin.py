@@ -1,32 +1,36 @@
-"""GLSL, MSL and HLSL as outputs, through the spirv-cross program."""
+"""GLSL, MSL and HLSL as outputs, through the spirv-cross program. Each language has a package of its own."""
 
-from shaderpipe.hooks import Program, Section, Target, hookimpl
+from shaderpipe.hooks import Pass, Program, Section, Target, hookimpl
+from shaderpipe_cross import glsl, hlsl, msl
 
 SPIRV_CROSS = Program(
     "spirv-cross",
     "writes GLSL, MSL and HLSL",
-    "shaderpipe_cross.targets:locate",
+    "shaderpipe_cross.runner:locate",
     "Install it with `apt install spirv-cross` or `brew install spirv-cross`, or with the Vulkan SDK.",
 )
 
 
 @hookimpl
 def shaderpipe_targets() -> list[Target]:
+    return [glsl.TARGET, msl.TARGET, hlsl.TARGET]
+
+
+@hookimpl
+def shaderpipe_passes() -> list[Pass]:
     return [
-        Target("glsl", "GLSL, through spirv-cross", ".glsl", "shaderpipe_cross.targets:write_glsl"),
-        Target("msl", "Metal Shading Language, through spirv-cross", ".metal", "shaderpipe_cross.targets:write_msl"),
-        Target("hlsl", "HLSL, through spirv-cross", ".hlsl", "shaderpipe_cross.targets:write_hlsl"),
+        Pass("keep-one-entry", "drop the entry points that -E did not choose", "shaderpipe_cross.one_entry:run"),
+        Pass("fill-switches", "give a case to each switch that has only a default", "shaderpipe_cross.switches:run"),
+        *glsl.PASSES,
+        *msl.PASSES,
+        *hlsl.PASSES,
     ]
 
 
 @hookimpl
 def shaderpipe_sections() -> list[Section]:
-    return [
-        Section("glsl", "the dialect of GLSL output", "shaderpipe_cross.options:GlslOptions"),
-        Section("msl", "the version and platform of MSL output", "shaderpipe_cross.options:MslOptions"),
-        Section("hlsl", "the shader model and registers of HLSL output", "shaderpipe_cross.options:HlslOptions"),
-        Section("spirv-cross", "where spirv-cross is, and its time limit", "shaderpipe.external:ProgramOptions"),
-    ]
+    program = Section("spirv-cross", "where spirv-cross is, and its time limit", "shaderpipe.external:ProgramOptions")
+    return [glsl.SECTION, msl.SECTION, hlsl.SECTION, program]
 
 
 @hookimpl

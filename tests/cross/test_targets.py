@@ -7,11 +7,10 @@ import pytest
 
 import shaderpipe
 from shaderpipe.config import Config
+from shaderpipe.extensions import STRUCTURED, Pass, Target
 from shaderpipe.job import Source
 from shaderpipe.pipeline import Pipeline
-from shaderpipe_cross import targets
-from shaderpipe_cross.slots import check_slots
-from shaderpipe_cross.words import with_a_case_in_every_switch
+from shaderpipe_cross.msl.slots import check_slots
 from support.stand_in import logged_calls, stand_in
 from support.tools import FIXTURES, assemble, assert_valid, program, run_shaderpipe
 
@@ -157,12 +156,18 @@ OpFunctionEnd
 """
 
 
+def as_it_stands(spirv):
+    """Without the shared passes, which would fold the wrapper away."""
+    pipeline = Pipeline(Config.load())
+    job = pipeline.read(Source(spirv))
+    job.facts.add(STRUCTURED)
+    return pipeline, job
+
+
 @pytest.mark.parametrize("target", ["glsl", "msl", "hlsl"])
 def test_a_continue_is_not_captured_by_a_run_once_wrapper(target):
-    spirv = assemble(CONTINUE_FROM_A_WRAPPER.replace("WIDTH", "32"))
-    job = Pipeline(Config.load()).read(Source(spirv))
-    job.spirv = spirv  # as it stands: the passes would fold the wrapper away
-    text = getattr(targets, f"write_{target}")(job).decode()
+    pipeline, job = as_it_stands(assemble(CONTINUE_FROM_A_WRAPPER.replace("WIDTH", "32")))
+    text = pipeline.write(job, pipeline.registry.get(Target, target)).decode()
     assert "continue;" in text
     assert "while(false)" not in text
 
@@ -170,9 +175,48 @@ def test_a_continue_is_not_captured_by_a_run_once_wrapper(target):
 @pytest.mark.parametrize(("width", "added"), [("32", 8), ("64", 12)])
 def test_the_added_case_is_as_wide_as_the_selector(width, added):
     spirv = assemble(CONTINUE_FROM_A_WRAPPER.replace("WIDTH", width))
-    changed = with_a_case_in_every_switch(spirv)
-    assert len(changed) == len(spirv) + added
-    assert_valid(changed)
+    pipeline, job = as_it_stands(spirv)
+    pipeline.run_passes(job, [pipeline.registry.get(Pass, name) for name in ("fill-switches", "emit")])
+    assert len(job.spirv) == len(spirv) + added
+    assert_valid(job.spirv)
+
+
+TWO_ENTRIES = """
+OpCapability Shader
+OpMemoryModel Logical GLSL450
+OpEntryPoint Vertex %corner "corner" %position
+OpEntryPoint Fragment %paint "paint" %colour
+OpExecutionMode %paint OriginUpperLeft
+OpName %colour "colour"
+OpDecorate %position BuiltIn Position
+OpDecorate %colour Location 0
+%void = OpTypeVoid
+%signature = OpTypeFunction %void
+%float = OpTypeFloat 32
+%vec4 = OpTypeVector %float 4
+%pointer = OpTypePointer Output %vec4
+%zero = OpConstantNull %vec4
+%position = OpVariable %pointer Output
+%colour = OpVariable %pointer Output
+%corner = OpFunction %void None %signature
+%first = OpLabel
+OpStore %position %zero
+OpReturn
+OpFunctionEnd
+%paint = OpFunction %void None %signature
+%second = OpLabel
+OpStore %colour %zero
+OpReturn
+OpFunctionEnd
+"""
+
+
+@pytest.mark.parametrize("target", ["glsl", "msl", "hlsl"])
+@pytest.mark.parametrize("entry", ["corner", "paint", None])
+def test_the_entry_point_is_the_chosen_one(target, entry):
+    result = shaderpipe.compile(assemble(TWO_ENTRIES), target=target, entry=entry)
+    assert (b"colour" in result.data, b"gl_Position" in result.data) == (entry == "paint", entry != "paint")
+    assert any("only the first entry point" in warning for warning in result.warnings) == (entry is None)
 
 
 def test_a_wrong_argument_is_named():
