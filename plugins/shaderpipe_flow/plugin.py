@@ -34,7 +34,8 @@ def shaderpipe_passes() -> list[Pass]:
             needs=(NO_PHIS,),
             provides=(SWITCHES_LOWERED,),
             breaks=(STRUCTURED,),
-            also_provides=lambda options: (NO_SWITCHES,) if options.mode == "if-ladder" else (),
+            # A plugin may derive a pass from this one, with options of its own.
+            also_provides=lambda options: (NO_SWITCHES,) if getattr(options, "mode", "") == "if-ladder" else (),
         ),
         Pass(
             "structurize",
