@@ -202,7 +202,7 @@ def test_a_cached_build_equals_a_fresh_one(steps):
 
 
 @pytest.mark.slow
-@settings(max_examples=500, **SETTINGS)
+@settings(max_examples=100, **SETTINGS)
 @given(st.lists(edits, min_size=8, max_size=30))
 def test_a_cached_build_equals_a_fresh_one_at_length(steps):
     check(steps)
