@@ -4,7 +4,6 @@ SHADERPIPE_BUILD=pure skips the compiler; SHADERPIPE_BUILD=compiled makes its fa
 """
 
 import ast
-import functools
 import os
 import re
 import sys
@@ -54,46 +53,43 @@ def compiler_works(flags: list[str]) -> bool:
     return True
 
 
-@functools.cache
-def docstrings() -> dict[str, str]:
-    """Of the compiled modules, and their classes, functions and methods, by full name."""
-    found = {}
-    for source in compiled_sources():
-        module = source.removeprefix("plugins/").removesuffix(".py").replace("/", ".")
-        pending: list[tuple[str, Any]] = [(module, ast.parse(Path(source).read_bytes()))]
-        for name, node in pending:
-            found[name] = ast.get_docstring(node) or ""
-            if not isinstance(node, ast.FunctionDef):
-                kinds = ast.ClassDef | ast.FunctionDef
-                pending += [(f"{name}.{child.name}", child) for child in node.body if isinstance(child, kinds)]
+def docstrings(module: str) -> dict[str, str]:
+    """Of a module's classes, functions and methods, by the names that mypyc's C gives them. The module's is at ""."""
+    source = Path(module.replace(".", "/") + ".py")
+    tree = ast.parse((source if source.exists() else "plugins" / source).read_bytes())
+    found = {"": ast.get_docstring(tree) or ""}
+    for node in tree.body:
+        if isinstance(node, ast.ClassDef | ast.FunctionDef):
+            found[node.name] = ast.get_docstring(node) or ""
+            methods = [child for child in node.body if isinstance(child, ast.FunctionDef)]
+            found |= {f"{node.name}.{method.name}": ast.get_docstring(method) or "" for method in methods}
     return found
 
 
-def c_docstring(name: str) -> str:
+def add_docstrings(source: Path) -> None:
+    """mypyc writes only a signature where a docstring belongs, and has no option for more. C joins adjacent strings."""
     from mypyc.codegen.cstring import c_string_initializer
 
-    return c_string_initializer(docstrings().get(name, "").encode())
-
-
-def keep_docstrings() -> None:
-    """mypyc writes only a signature where the docstring belongs, and has no option for more."""
-    from mypyc.codegen import emitclass, emitmodule
-
-    def documented(signature: Any) -> Any:
-        # C joins adjacent strings.
-        return lambda item: f"{signature(item).removeprefix('NULL')} {c_docstring(item.fullname)}"
-
-    for module, name in ((emitclass, "class"), (emitclass, "function"), (emitmodule, "function")):
-        initializer = f"native_{name}_doc_initializer"
-        setattr(module, initializer, documented(getattr(module, initializer)))
-
-
-def add_module_docstring(source: Path) -> None:
     text = source.read_text(encoding="utf-8")
-    pattern = r'("([\w.]+)",\s*)NULL(, /\* docstring \*/)'
-    documented = re.sub(pattern, lambda found: found[1] + c_docstring(found[2]) + found[3], text)
-    if documented != text:
-        source.write_text(documented, encoding="utf-8")
+    module = re.search(r'"([\w.]+)",\s*(NULL), /\* docstring', text)
+    if module is None or not source.name.startswith("__native_"):
+        return
+    known = docstrings(module[1])
+
+    def literal(name: str) -> str:
+        return c_string_initializer(known.get(name, "").encode())
+
+    def add(table: re.Match[str]) -> str:
+        """To a module's functions, or to a class and its methods."""
+        owner = re.search(r'\.tp_name = "(\w+)"', table[0])
+        scope = f"{owner[1]}." if owner and not table[1].endswith("module") else ""
+        signature = r'(?<=PyDoc_STR\()"(\w+)\(.*--\\n\\n"'
+        return re.sub(signature, lambda found: found[0] + literal(scope + found[1]), table[0])
+
+    text = text[: module.start(2)] + literal("") + text[module.end(2) :]
+    known |= {f"{name}.{name}": docstring for name, docstring in known.items()}
+    text = re.sub(r"(?s)static PyMethodDef (\w+)_methods\[\].*?(?=static PyMethodDef|\Z)", add, text)
+    source.write_text(text, encoding="utf-8")
 
 
 def extensions() -> list[Any]:
@@ -111,13 +107,12 @@ def extensions() -> list[Any]:
     flags = ["--config-file=", "--ignore-missing-imports", "--follow-imports=silent"]
     os.environ["MYPYPATH"] = "plugins"
     level = os.environ.get("SHADERPIPE_OPTIMIZE", "2")
-    keep_docstrings()
     found = mypycify(
         [*flags, *compiled_sources()], opt_level=level, debug_level="0", multi_file=True, group_name="shaderpipe"
     )
     for extension in found:
         for source in extension.sources:
-            add_module_docstring(Path(source))
+            add_docstrings(Path(source))
     if whole_program:
         shared = max(found, key=lambda extension: len(list(extension.sources)))
         shared.extra_compile_args = [*shared.extra_compile_args, *WHOLE_PROGRAM]
