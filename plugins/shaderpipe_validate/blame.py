@@ -6,15 +6,18 @@ from shaderpipe.engine import OutOfFuelError
 from shaderpipe.extensions import EMITTED, NO_PHIS, STRUCTURED, SWITCHES_LOWERED
 from shaderpipe.job import Job
 from shaderpipe.pipeline import READ, Pipeline
+from shaderpipe_validate.case import Results
 from shaderpipe_validate.check import FUEL_MARGIN, Check, Fault
-from shaderpipe_validate.comparison import Results, compare
+from shaderpipe_validate.comparison import compare
 from shaderpipe_validate.references import ROUTE, OnCpu
-from shaderpipe_validate.translation import Translation
+from shaderpipe_validate.routes.harness import Harness
 
 
 def blame(check: Check, fault: Fault) -> str:
     if fault.blame or check.subject.foreign:
         return fault.blame or "translation"
+    if check.subject.written.target != "spirv":
+        return check.subject.written.target
     found = _by_cpu(check, fault) if fault.meaning.trace else _by_device(check, fault)
     pipeline = Pipeline(check.subject.config)
     return found or next(step.name for step in pipeline.passes if EMITTED in step.provides)
@@ -31,7 +34,7 @@ def _by_cpu(check: Check, fault: Fault) -> str:
     def run(step: str, job: Job) -> None:
         if step == READ or guilty:
             return
-        on_cpu = OnCpu(job.module, subject.interface.entry.name, check.options)
+        on_cpu = OnCpu(job.module, subject.needs.entry.name, check.options)
         try:
             results = on_cpu.run(fault.case, fault.meaning.places, fuel=check.options.fuel * FUEL_MARGIN).results
         except OutOfFuelError:
@@ -56,9 +59,9 @@ def _by_device(check: Check, fault: Fault) -> str:
         ]
         base = config if STRUCTURED in facts else check.route.config
         finished = base.with_settings({"pipeline.passes": names[:end] + (left[-1:] if STRUCTURED in facts else left)})
-        translation = Translation(Pipeline(finished).run(subject.source).spirv, subject.interface)
+        harness = Harness(Pipeline(finished).run(subject.source).spirv, subject.needs.reflection, subject.bench)
         try:
-            if _is_wrong(check, fault, check.harness.run(translation, fault.case)):
+            if _is_wrong(check, fault, harness.run(fault.case, check.executor)):
                 return step.name
         except OutOfFuelError:
             return step.name

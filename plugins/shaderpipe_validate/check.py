@@ -11,13 +11,12 @@ from shaderpipe.errors import NotCheckedError
 from shaderpipe.ir import Op
 from shaderpipe.ir.grammar import op_class
 from shaderpipe.ir.types import scalar_of
-from shaderpipe_validate.comparison import Flags, Results, add_flags, changed, compare, count
-from shaderpipe_validate.fuel import StrayIndexError
-from shaderpipe_validate.harness import Harness
-from shaderpipe_validate.inputs import Case
-from shaderpipe_validate.interface import instructions
+from shaderpipe_validate.case import Case, Results
+from shaderpipe_validate.comparison import Flags, add_flags, changed, compare, count
+from shaderpipe_validate.needs import instructions
 from shaderpipe_validate.references import ORDER, Meaning, OnDevice
 from shaderpipe_validate.report import Report, remember
+from shaderpipe_validate.routes.fuel import StrayIndexError
 from shaderpipe_validate.subject import Subject
 
 # Running every block is not taking every path: a shader with many blocks gets every kind of input.
@@ -40,15 +39,15 @@ class Fault(NamedTuple):
 
 
 class Check:
-    def __init__(self, subject: Subject, harness: Harness, report: Report) -> None:
-        self.subject, self.harness, self.report, self.options = subject, harness, report, subject.options
+    def __init__(self, subject: Subject, executor: str, report: Report) -> None:
+        self.subject, self.executor, self.report, self.options = subject, executor, report, subject.options
         self.covered: Any = False
         self.endless = 0
         self.stray: StrayIndexError | None = None
 
     @functools.cached_property
     def route(self) -> OnDevice:
-        return OnDevice(self.subject.source, self.subject.config, self.harness)
+        return OnDevice(self.subject.source, self.subject.config, self.subject.bench)
 
     def run(self) -> Fault | None:
         """Add rounds while coverage grows. Raises `NotCheckedError` if they show nothing."""
@@ -95,7 +94,7 @@ class Check:
     def _round(self, case: Case) -> Fault | None:
         meaning = self._meaning(case)
         try:
-            actual = self.harness.run(self.subject.translation, case)
+            actual = self.subject.route.run(case, self.executor)
         except OutOfFuelError:
             if self._ends_only_in_source(case, meaning):
                 return Fault(case, meaning, None, {}, {})
@@ -104,6 +103,8 @@ class Check:
         report = self.report
         report.rounds += 1
         report.blocks, report.blocks_covered = len(self.covered), int(self.covered.sum())
+        for key in meaning.places.keys() - actual.keys():
+            remember(report.unchecked, meaning.places[key].label)
         masked: Flags = {}
         if compare(meaning.places, meaning.results, actual, self.options, {}):
             judge = self._judge_by_cpu if meaning.trace else self._judge_by_device
@@ -119,9 +120,10 @@ class Check:
 
     def _meaning(self, case: Case) -> Meaning:
         subject = self.subject
+        places = subject.bench.places(case, subject.inputs.kinds)
         if subject.cpu:
             try:
-                meaning = subject.cpu.remembered(case, self.harness.places(case))
+                meaning = subject.cpu.remembered(case, places)
             except UnsupportedError as error:
                 subject.cpu, subject.no_cpu = None, error.message
             else:
@@ -133,7 +135,7 @@ class Check:
             remember(
                 self.report.unchecked, "the reader, phi-to-variable, lower-switch and emit: the reference shares them"
             )
-        return self.route.run(case)
+        return self.route.run(case, places, self.executor)
 
     def _use_route(self, why: str) -> None:
         name = f"device ({self.route.algorithm})"
@@ -157,7 +159,7 @@ class Check:
         on_cpu = self.subject.translation_on_cpu if meaning.trace else None
         try:
             if on_cpu is None:
-                self.route.run(case, max(1, self.options.fuel // max(FUEL_MARGIN, self.route.blocks)))
+                return False
             else:
                 on_cpu.run(case, meaning.places, fuel=self.options.fuel * FUEL_MARGIN)
         except OutOfFuelError:
@@ -200,7 +202,9 @@ class Check:
             return None
         if latitude := self._latitude(trace):
             self._use_route(f"it differs from the CPU engine, as {latitude} allows")
-            differing = compare(places, self.route.run(case).results, actual, self.options, masked)
+            differing = compare(
+                places, self.route.run(case, places, self.executor).results, actual, self.options, masked
+            )
             if cleared and trace.undefined:
                 # Two right translations may differ where the source itself is undefined.
                 self._mask(masked, differing, " or ".join(sorted(trace.undefined)), differing)
@@ -211,17 +215,17 @@ class Check:
         """What lets a device differ from the CPU engine; "" if nothing does."""
         if trace.undefined:
             return min(trace.undefined)
-        types = (inst.type for inst in instructions(self.subject.interface.module) if inst.op != Op.Bitcast)
+        types = (inst.type for inst in instructions(self.subject.needs.module) if inst.op != Op.Bitcast)
         return "float arithmetic" * any(type and scalar_of(type).op == Op.TypeFloat for type in types)
 
     def _judge_by_device(self, case: Case, meaning: Meaning, actual: Results, masked: Flags) -> Fault | None:
         places, options = meaning.places, self.options
         differing = compare(places, meaning.results, actual, options, {})
         for _ in range(2):
-            again = self.harness.run(self.subject.translation, case), self.route.run(case).results
+            again = self.subject.route.run(case, self.executor), self.route.run(case, places, self.executor).results
             for first, second in zip((actual, meaning.results), again, strict=True):
                 self._mask(masked, compare(places, first, second, options, {}), "timing: they vary by run", differing)
-        if self.subject.interface.stage == "compute":
+        if self.subject.needs.stage == "compute":
             with contextlib.suppress(UnsupportedError, OutOfFuelError):
                 rough, contested = self.subject.rough_cpu.contested(case, places)
                 self._name_races(rough)
@@ -233,5 +237,5 @@ class Check:
 
     def _uses_order(self) -> bool:
         """Whether the result of an atomic operation is used, which no reference on the device can settle."""
-        operands = (each for inst in instructions(self.subject.interface.module) for each in inst.operands)
+        operands = (each for inst in instructions(self.subject.needs.module) for each in inst.operands)
         return any(not isinstance(each, int | str) and op_class(each.op) == "Atomic" for each in operands)

@@ -10,20 +10,23 @@ from typing import Any
 from shaderpipe.commands.arguments import add_config_arguments, add_source_arguments, config_from, source_from
 from shaderpipe.config import Config
 from shaderpipe.errors import CheckFailedError, InputError, NotCheckedError, UsageError
-from shaderpipe.extensions import EMITTED
+from shaderpipe.extensions import EMITTED, Target
 from shaderpipe.extras import install_hint
 from shaderpipe.files import read_bytes
 from shaderpipe.job import Job, Source
 from shaderpipe.options import Untyped
 from shaderpipe.pipeline import Pipeline
+from shaderpipe.reflection import Reflection
 from shaderpipe_validate.options import ValidateOptions
 from shaderpipe_validate.report import Report
+from shaderpipe_validate.routes import ROUTES
 
 _NO_NUMPY = "validation needs numpy, which is not installed"
 
 
 def configure(parser: ArgumentParser) -> None:
     add_source_arguments(parser)
+    parser.add_argument("--target", choices=ROUTES, help="the output to check; by default spirv")
     parser.add_argument("--spirv", metavar="FILE", help="validate this translation of IN, not our own")
     parser.add_argument("--executor", metavar="auto|wgpu|vulkan", help="how to reach the device")
     parser.add_argument("--groups", metavar="X[,Y[,Z]]", help="how many thread groups to dispatch")
@@ -45,21 +48,36 @@ def run(arguments: Namespace) -> int:
             settings[f"validate.{key}"] = Untyped(getattr(arguments, key))
     config, source = config_from(arguments).with_settings(settings), source_from(arguments)
     if arguments.spirv is None:
-        pipeline = Pipeline(without_validation(config))
-        if EMITTED not in pipeline.facts:
-            raise UsageError("the passes give no SPIR-V to validate", hint="End them with 'emit'.")
-        report = _validate(source, config, pipeline.run(source).spirv, False)
+        report = validate_target(source, config, arguments.target or "spirv")
+    elif arguments.target not in (None, "spirv"):
+        raise UsageError(f"--spirv gives SPIR-V, and --target asks for {arguments.target}", hint="Leave one out.")
     else:
         spirv = read_bytes(arguments.spirv)
         _require_readable(spirv, arguments.spirv)
-        report = _validate(source, config, spirv, True)
+        report = _validate(source, config, "spirv", spirv, None)
     print(json.dumps(report.to_json(), indent=2) if arguments.json else report.text())
     return report.status
 
 
+def validate_target(source: Source, config: Config, name: str = "spirv") -> Report:
+    """Translate the source, and check what the target writes."""
+    pipeline = Pipeline(without_validation(config))
+    if name == "spirv" and EMITTED not in pipeline.facts:
+        raise UsageError("the passes give no SPIR-V to validate", hint="End them with 'emit'.")
+    target = config.registry.get(Target, name)
+    pipeline.check_target(target)
+    job = pipeline.run(source)
+    data = pipeline.write(job, target)
+    return _validate(source, config, name, data, _reflection(job))
+
+
+def _reflection(job: Job) -> Reflection:
+    return job.module.reflection or Reflection("", "")
+
+
 def run_pass(job: Job, options: ValidateOptions) -> None:
     job.dependencies += [*options.buffers.values(), *options.expect.values()]
-    report = _validate(job.source, job.config, job.spirv, False)
+    report = _validate(job.source, job.config, "spirv", job.spirv, _reflection(job))
     message, _, details = report.text().removeprefix(f"{report.file}: ").partition("\n  ")
     if report.result == "failed":
         raise CheckFailedError(f"validation {message}", hint=details)
@@ -80,14 +98,15 @@ def require_numpy() -> None:
         raise NotCheckedError(_NO_NUMPY, hint=install_hint("validate"))
 
 
-def _validate(source: Source, config: Config, spirv: bytes, foreign: bool) -> Report:
+def _validate(source: Source, config: Config, target: str, data: bytes, reflection: Reflection | None) -> Report:
     try:
         require_numpy()
     except NotCheckedError as error:
-        return Report(source.name, reason=error.message, hint=error.hint)
+        return Report(source.name, reason=error.message, hint=error.hint, target=target)
+    from shaderpipe_validate.routes.route import Written
     from shaderpipe_validate.validator import validate
 
-    return validate(source, without_validation(config), spirv, foreign)
+    return validate(source, without_validation(config), Written(target, data, reflection))
 
 
 def _require_readable(spirv: bytes, path: str) -> None:

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from shaderpipe_validate import contents
+from shaderpipe_validate.case import Results
 from shaderpipe_validate.options import ValidateOptions
 
 # One flag for each word of each place.
@@ -25,9 +26,6 @@ class Place(NamedTuple):
     kinds: Any
     # From a byte's offset: what lies there, and the invocation that it belongs to if the place decides that.
     describe: Callable[[int], tuple[str, tuple[int, ...] | None]] = lambda _: ("", None)
-
-
-Results = dict[Hashable, bytes]
 
 
 def words_of(data: bytes) -> Any:
@@ -69,7 +67,7 @@ def compare(
     """The words that differ and are not masked. It is empty if there are none."""
     found = {}
     for key, data in expected.items():
-        flags = differing(data, actual.get(key, places[key].initial), places[key].kinds, options)
+        flags = differing(data, actual.get(key, data), places[key].kinds, options)
         if key in masked:
             flags &= ~masked[key][: len(flags)]
         if flags.any():

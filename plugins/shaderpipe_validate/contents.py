@@ -4,20 +4,32 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
 
 from shaderpipe.engine import Layout, comes_from_float, count_of, to_float
 from shaderpipe.ir import Inst, Module, Op, constant_bits
 from shaderpipe.ir.grammar import op_class
 from shaderpipe.ir.types import scalar_of, width_of
 from shaderpipe.reflection import Member
-from shaderpipe_validate.interface import Binding, instructions, root_of
+from shaderpipe_validate.needs import CHAINS, Need, instructions, root_of
 
 # A letter for each 32-bit word. A double is a DOUBLE and then a DOUBLE_HIGH, and a 64-bit integer ends in a LONG_HIGH.
 INTEGER, FLOAT, HALVES, DOUBLE, DOUBLE_HIGH, LONG_HIGH = "ifhdDL"
 # A word of a buffer that holds some floats, in places that are not known.
 EITHER = "e"
 _WORDS = {"f16": HALVES, "f32": FLOAT, "f64": DOUBLE + DOUBLE_HIGH, "i64": INTEGER + LONG_HIGH, "u64": "iL"}
-_CHAINS = (Op.AccessChain, Op.InBoundsAccessChain)
+
+
+def repeated(kinds: str, count: int) -> Any:
+    return np.tile(np.array(list(kinds)), -(-count // len(kinds)))[:count]
+
+
+def of_format(format: str) -> str:
+    if not format.endswith("sfloat"):
+        return INTEGER
+    return HALVES if "16" in format else DOUBLE + DOUBLE_HIGH if "64" in format else FLOAT
 
 
 class Contents:
@@ -45,20 +57,20 @@ class Contents:
         self.integers += [value - 1 for value in self.integers if 0 < value < 1 << 32]
         self.floats = sorted(value for value in floats if abs(value) < 1e30)
 
-    def words(self, binding: Binding) -> str:
+    def words(self, need: Need) -> str:
         """The kinds of a buffer's words. They repeat if the buffer is longer."""
-        found = binding.reflected
-        if found and found.members and found.size:
+        found = need.reflected
+        if found.members and found.size:
             kinds = [INTEGER] * (found.size // 2 if found.size % 4 else found.size // 4)
             for offset, scalar in _scalars(found.members, 0):
                 for at, kind in enumerate(_WORDS.get(scalar, INTEGER), offset // 4):
                     kinds[at % len(kinds)] = kind
             return "".join(kinds)
-        uses = [use for variable in binding.variables for use in self._uses(variable)]
+        uses = [use for view in need.views for use in self._uses(view.variable)]
         share = sum(is_float for _, is_float in uses) / max(len(uses), 1)
-        if binding.kind == "storage":
+        if need.kind == "storage":
             return INTEGER if share == 0 else FLOAT if share == 1 else EITHER
-        kinds = [FLOAT if share > 0 else INTEGER] * max(1, Layout(binding.type).size() // 4)
+        kinds = [FLOAT if share > 0 else INTEGER] * max(1, Layout(need.views[0].type).size() // 4)
         for place, is_float in uses:
             if place is not None:
                 kinds[place // 4 % len(kinds)] = FLOAT if is_float else INTEGER
@@ -85,7 +97,7 @@ class Contents:
 
 def _offset(pointer: Inst) -> int | None:
     indices: list[Inst] = []
-    while pointer.op in _CHAINS:
+    while pointer.op in CHAINS:
         indices[:0] = map(pointer.ref, range(1, len(pointer.operands)))
         pointer = pointer.ref(0)
     layout, offset = Layout(pointer.result_type.ref(1)), 0

@@ -12,10 +12,10 @@ from shaderpipe import __version__
 from shaderpipe.cli import build_kind
 from shaderpipe.commands.arguments import add_config_arguments, config_from
 from shaderpipe.config import Config
+from shaderpipe.device.worker import shared_worker
 from shaderpipe.errors import ShaderpipeError
 from shaderpipe.extensions import Executor, Program
 from shaderpipe.extras import install_hint
-from shaderpipe_validate.executors.worker import shared_worker
 
 _REQUIREMENT = re.compile(r"""([\w.-]+).*extra\s*==\s*["']([\w-]+)["']""")
 _DEVELOPERS_EXTRAS = ("all", "test", "lint")

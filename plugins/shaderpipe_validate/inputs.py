@@ -4,21 +4,24 @@ from __future__ import annotations
 
 import math
 import zlib
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
-from shaderpipe.device import Attribute, Buffer, Image, Instance, Resource, Sampler, Scene, Slot, texel_size
+from shaderpipe.device import Buffer, Image, Instance, Resource, Sampler, Scene, Slot, texel_size
 from shaderpipe.engine import Layout, count_of
 from shaderpipe.errors import NotCheckedError, UsageError, unknown_name
 from shaderpipe.files import read_bytes
 from shaderpipe.ir import Op
-from shaderpipe.ir.spv import Decoration, Dim
+from shaderpipe.ir.spv import Dim
 from shaderpipe_validate import contents
-from shaderpipe_validate.interface import Binding, Interface, format_of, rows_of
+from shaderpipe_validate.case import DISTANCES, VERTICES, Case, is_fed, key_of
+from shaderpipe_validate.contents import repeated
+from shaderpipe_validate.needs import Need, Needs
 from shaderpipe_validate.options import ValidateOptions
 
-VERTICES = 48
+# One triangle covers the target, so no quad has a helper lane, whose loops fuel could not watch.
+_CORNERS = ((-1.0, -1.0), (3.25, -1.0), (-1.0, 3.25))
 _EXTENT, _DEPTH, _LEVELS = 32, 4, 3
 _MAX_BYTES = 64 << 20
 # A longer buffer repeats.
@@ -38,15 +41,6 @@ _STYLES: tuple[Any, ...] = (
     _MIXED,
     _MIXED,
 )
-
-
-class Case(NamedTuple):
-    """The inputs of one round."""
-
-    round: int
-    resources: dict[Slot, list[Resource]]
-    groups: tuple[int, int, int]
-    attributes: tuple[Attribute, ...]
 
 
 class Draws:
@@ -97,49 +91,34 @@ class Draws:
         return bytes(words.tobytes())
 
     def texels(self, format: str, count: int) -> bytes:
-        return self.words(format_words(format), -(-count * texel_size(format) // 4))[: count * texel_size(format)]
-
-
-def repeated(kinds: str, count: int) -> Any:
-    return np.tile(np.array(list(kinds)), -(-count // len(kinds)))[:count]
-
-
-def format_words(format: str) -> str:
-    if not format.endswith("sfloat"):
-        return contents.INTEGER
-    return contents.HALVES if "16" in format else "dD" if "64" in format else contents.FLOAT
+        return self.words(contents.of_format(format), -(-count * texel_size(format) // 4))[: count * texel_size(format)]
 
 
 class Inputs:
-    def __init__(self, interface: Interface, options: ValidateOptions) -> None:
-        self.interface, self.options = interface, options
+    def __init__(self, interface: Needs, options: ValidateOptions, formats: dict[Slot, str]) -> None:
+        self.interface, self.options, self.formats = interface, options, formats
         self.contents = contents.Contents(interface.module)
-        bindings = interface.bindings.values()
+        needs = interface.slots.values()
         # Any integer may end up as an index into an array of descriptors, where nothing guards the bounds.
-        self.integer_limit = min((binding.count for binding in bindings if binding.count > 1), default=1 << 32)
-        self.kinds = {binding.slot: self._kinds(binding) for binding in bindings}
+        self.integer_limit = min((need.count for need in needs if need.count > 1), default=1 << 32)
+        self.kinds = {each.slot: self.contents.words(each) for each in needs if each.views[0].type.op == Op.TypeStruct}
         self.expected = self._files(options.expect)
         self.supplied = {slot: bytes(len(data)) for slot, data in self.expected.items()} | self._files(options.buffers)
         for slot, data in self.expected.items():
-            label = interface.bindings[slot].label
-            if not interface.bindings[slot].writable:
+            label = interface.slots[slot].label
+            if not interface.slots[slot].writable:
                 raise UsageError(f"a result is expected in {label}, which the shader cannot write")
             if len(data) > len(self.supplied[slot]):
                 raise UsageError(f"{len(data)} bytes are expected in {label}, which holds {len(self.supplied[slot])}")
         # Whether another round would bring anything new.
-        self.varies = interface.stage != "compute" or any(slot not in self.supplied for slot in interface.bindings)
-
-    def _kinds(self, binding: Binding) -> str:
-        if binding.type.op == Op.TypeImage:
-            return format_words(binding.format())
-        return self.contents.words(binding) if binding.type.op == Op.TypeStruct else contents.INTEGER
+        self.varies = interface.stage != "compute" or any(slot not in self.supplied for slot in interface.slots)
 
     def _files(self, paths: dict[str, Any]) -> dict[Slot, bytes]:
         named: dict[str, Slot] = {}
-        for binding in self.interface.bindings.values():
-            if binding.kind not in ("sampler", "scene"):
-                keys = (binding.name, "{}:{}".format(*binding.slot), binding.key)
-                named |= {key: binding.slot for key in keys if key}
+        for need in self.interface.slots.values():
+            if need.kind not in ("sampler", "scene"):
+                keys = (need.name, "{}:{}".format(*need.slot), need.key)
+                named |= {key: need.slot for key in keys if key}
         found = {}
         for key, path in paths.items():
             if key not in named:
@@ -157,67 +136,76 @@ class Inputs:
         x, y, z = (*groups, 1, 1, 1)[:3]
         threads = x * y * z * math.prod(size)
         resources = {}
-        for slot, binding in self.interface.bindings.items():
-            if binding.count > _MAX_DESCRIPTORS:
-                raise NotCheckedError(f"{binding.label} has more than {_MAX_DESCRIPTORS} descriptors")
-            draws = Draws(self, round, binding.key)
-            resources[slot] = [self._resource(binding, draws, threads, round) for _ in range(binding.count or 1)]
-        return Case(round, resources, (x, y, z), self._attributes(round) if self.interface.stage == "vertex" else ())
+        for slot, need in self.interface.slots.items():
+            if need.count > _MAX_DESCRIPTORS:
+                raise NotCheckedError(f"{need.label} has more than {_MAX_DESCRIPTORS} descriptors")
+            draws = Draws(self, round, need.key)
+            resources[slot] = [self._resource(need, draws, threads, round, at) for at in range(need.count or 1)]
+        corners = self._corners(round) if self.interface.stage == "pixel" else None
+        return Case(round, resources, (x, y, z), self._varyings(round), corners)
 
-    def _resource(self, binding: Binding, draws: Draws, threads: int, round: int) -> Resource:
-        kind: Any = binding.kind
-        supplied = self.supplied.get(binding.slot)
+    def _resource(self, need: Need, draws: Draws, threads: int, round: int, element: int) -> Resource:
+        kind: Any = need.kind
+        supplied = self.supplied.get(need.slot)
         if kind == "sampler":
             address: Any = ("clamp_to_edge", "repeat", "mirrored_repeat")[round % 3]
-            return Sampler("nearest" if round % 2 else "linear", address, "less" if binding.compared else None)
+            compared = any(view.compared for view in need.views_of(element))
+            return Sampler("nearest" if round % 2 else "linear", address, "less" if compared else None)
         if kind == "scene":
             return Scene((Instance(draws.random.uniform(-4, 4, 9 * 16).astype("<f4").tobytes()),))
         if kind.endswith("image"):
-            return self._image(binding, draws, supplied)
-        elements = max(4096, 4 * threads) if binding.count <= 16 else 256
+            return self._image(need, draws, supplied, element)
+        elements = max(4096, 4 * threads) if need.count <= 16 else 256
         if kind.endswith("texel"):
             texels = min(elements, _MAX_BYTES // 16)
-            return Buffer(supplied or draws.texels(binding.format(), texels), kind, binding.format())
-        size, kinds = Layout(binding.type).size(), self.kinds[binding.slot]
+            format = self.formats.get(need.slot) or need.format(element)
+            return Buffer(supplied or draws.texels(format, texels), kind, format)
+        type = need.views[0].type
+        size, kinds = Layout(type).size(), self.kinds[need.slot]
         if supplied:
             data = supplied.ljust(size, b"\0")
-        elif binding.reflected and binding.reflected.kind == "counter":
+        elif need.reflected.kind == "counter":
             data = (_EXTENT * (round % 2) * 32).to_bytes(4, "little").ljust(size, b"\0")
         else:
-            last = binding.type.ref(count_of(binding.type) - 1)
+            last = type.ref(count_of(type) - 1)
             if last.op == Op.TypeRuntimeArray:
-                stride = max(Layout(last).stride(), binding.reflected.size if binding.reflected else 0, 16)
+                stride = max(Layout(last).stride(), need.reflected.size, 16)
                 size += stride * max(1, min(elements, max(threads, (1 << 18) // stride), _MAX_BYTES // stride))
             data = draws.words(kinds, -(-size // 16) * 4, constant=kind != "storage")
         return Buffer(data, "storage" if kind == "storage" else "uniform")
 
-    def _image(self, binding: Binding, draws: Draws, supplied: bytes | None) -> Image:
-        type, format = binding.type, binding.format()
+    def _image(self, need: Need, draws: Draws, supplied: bytes | None, element: int) -> Image:
+        type, format = need.views_of(element)[0].type, self.formats.get(need.slot) or need.format(element)
         if type.literal(1) not in _DIMENSIONS:
-            raise NotCheckedError(f"no inputs can be made for the kind of image that {binding.label} is")
-        shape, storage, samples = _DIMENSIONS[type.literal(1)], binding.kind == "storage_image", 4 ** type.literal(4)
-        extent = _EXTENT // 4 if binding.count > 16 else _EXTENT
+            raise NotCheckedError(f"no inputs can be made for the kind of image that {need.label} is")
+        shape, storage, samples = _DIMENSIONS[type.literal(1)], need.kind == "storage_image", 4 ** type.literal(4)
+        extent = _EXTENT // 4 if need.count > 16 else _EXTENT
         size = extent, 1 if shape == "1d" else extent, _DEPTH if shape == "3d" else 1
         layers = (6 if shape == "cube" else 1) * ((2 if shape == "cube" else 16) if type.literal(3) else 1)
         count = 1 if storage or supplied or samples > 1 or shape == "1d" else _LEVELS
         texels = [layers * math.prod(max(1, side >> level) for side in size) for level in range(count)]
         if supplied and len(supplied) != texels[0] * texel_size(format):
             wanted = f"{' x '.join(map(str, (*size, layers)))} texels of {format}"
-            raise UsageError(f"{binding.label} takes {texels[0] * texel_size(format)} bytes: {wanted}")
+            raise UsageError(f"{need.label} takes {texels[0] * texel_size(format)} bytes: {wanted}")
         levels = [supplied or draws.texels(format, each) for each in texels]
-        if binding.compared:
+        if format == "d32_sfloat":
             levels = [np.frombuffer(level, "<f4").clip(0, 1).tobytes() for level in levels]
         dimension: Any = shape + "_array" * type.literal(3)
         return Image(tuple(levels), size, format, dimension, layers, storage, samples)
 
-    def _attributes(self, round: int) -> tuple[Attribute, ...]:
-        formats = {}
-        for varying in self.interface.inputs:
-            if varying.location is not None:
-                for location, row in enumerate(rows_of(varying.type), varying.location):
-                    packed = varying.variable.decoration(Decoration.Component)
-                    formats[location] = format_of(row, 4 if packed or location in formats else count_of(row))
-        return tuple(
-            Attribute(location, format, Draws(self, round, f"attribute {location}").texels(format, VERTICES))
-            for location, format in sorted(formats.items())
-        )
+    def _varyings(self, round: int) -> dict[str, Any]:
+        found, count = {}, VERTICES if self.interface.stage == "vertex" else 3
+        for each in filter(is_fed, self.interface.reflection.inputs):
+            draws, size = Draws(self, round, key_of(each)), count * each.rows * each.components
+            if each.scalar[:1] == "f":
+                values = draws.floats(size).clip(-6e4, 6e4)
+                words = (abs(values) + 1 if each.builtin in DISTANCES else values).astype("<f4").view("<u4")
+            else:
+                words = draws.integers(size, constant=count == 3)
+            found[key_of(each)] = words.reshape(count, each.rows, each.components)
+        return found
+
+    def _corners(self, round: int) -> Any:
+        random = Draws(self, round, "corners").random
+        flat = np.column_stack([_CORNERS[:: -1 if round % 2 else 1], random.uniform(0.1, 0.9, 3), np.ones(3)])
+        return (flat * random.permutation([0.5, 1.0, 2.0])[:, None]).astype("<f4")

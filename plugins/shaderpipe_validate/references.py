@@ -16,12 +16,12 @@ from shaderpipe.ir import Module
 from shaderpipe.job import Job, Source
 from shaderpipe.pipeline import BIND, Pipeline
 from shaderpipe_validate import contents
-from shaderpipe_validate.comparison import Flags, Place, Results, add_flags, compare, words_of
-from shaderpipe_validate.fuel import mark_blocks
-from shaderpipe_validate.harness import Harness, data_of, written
-from shaderpipe_validate.inputs import Case
+from shaderpipe_validate.bench import Bench
+from shaderpipe_validate.case import Case, Results, data_of
+from shaderpipe_validate.comparison import Flags, Place, add_flags, compare, words_of
 from shaderpipe_validate.options import ValidateOptions
-from shaderpipe_validate.translation import Translation
+from shaderpipe_validate.routes.fuel import mark_blocks
+from shaderpipe_validate.routes.harness import Harness, written
 
 # Instructions in one round, after which the device is the quicker reference.
 _PATIENCE = 4_000_000
@@ -142,8 +142,8 @@ def _for_engine(resource: Resource, writable: bool) -> Any:
 class OnDevice:
     """The input through the plainest passes, with a structurizer that the translation did not use."""
 
-    def __init__(self, source: Source, config: Config, harness: Harness) -> None:
-        self.harness = harness
+    def __init__(self, source: Source, config: Config, bench: Bench) -> None:
+        self.bench, self.slot = bench, next(bench.source.free_slots())
         self.blocks = 0
         used = config.options("structurize").algorithm
         reasons = []
@@ -155,18 +155,18 @@ class OnDevice:
             except InputError as error:
                 reasons.append(error.message)
             else:
-                self.translation = Translation(spirv, harness.interface, (harness.marks_slot,))
+                self.harness = Harness(spirv, bench.source.reflection, bench)
                 return
         raise NotCheckedError(f"no independent route takes the shader: {reasons[-1]}")
 
     def _mark(self, step: str, job: Job) -> None:
         if step == BIND:
-            self.blocks = mark_blocks(job.module, self.harness.marks_slot)
+            self.blocks = mark_blocks(job.module, self.slot)
 
-    def run(self, case: Case, fuel: int = 0) -> Meaning:
-        harness, translation = self.harness, self.translation
-        marks = {harness.marks_slot: 4 * self.blocks}
-        outcome = harness.run_fuelled(translation, case, fuel, marks)
-        outcome = outcome or harness.submit(harness.work(translation, case, translation.stage, marks))
-        covered = words_of(written(outcome, harness.marks_slot)[0]) != 0
-        return Meaning(harness.results(outcome, case), harness.places(case), covered)
+    def run(self, case: Case, places: dict[Hashable, Place], executor: str) -> Meaning:
+        marks = {self.slot: Buffer(bytes(4 * self.blocks))}
+        executor = executor if executor == "wgpu" else "vulkan"
+        self.harness.guard(case, executor, marks)
+        outcome = self.bench.submit(self.harness.work(case, executor, marks), executor)
+        covered = words_of(written(outcome, self.slot)[0]) != 0
+        return Meaning(self.harness._results(outcome, case, executor), places, covered)

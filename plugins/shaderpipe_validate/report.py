@@ -32,6 +32,7 @@ class Report:
     reason: str = ""
     hint: str = ""
     stage: str = ""
+    target: str = "spirv"
     executor: str = ""
     adapter: str = ""
     # "cpu", and "device (ALGORITHM)": those that decided a round.

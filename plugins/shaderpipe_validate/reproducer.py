@@ -10,10 +10,10 @@ import subprocess
 import tempfile
 from typing import Any
 
-from shaderpipe.extensions import Pass
+from shaderpipe.extensions import Pass, Target
 from shaderpipe.files import read_bytes, write_atomically
+from shaderpipe_validate.case import data_of
 from shaderpipe_validate.check import Fault
-from shaderpipe_validate.harness import data_of
 from shaderpipe_validate.report import Report
 from shaderpipe_validate.subject import Subject
 
@@ -25,8 +25,9 @@ def write_folder(subject: Subject, fault: Fault, report: Report) -> None:
     if options.failures:
         os.makedirs(options.failures, exist_ok=True)
     folder = os.path.abspath(tempfile.mkdtemp(prefix=f"shaderpipe-{stem[:40]}-", dir=options.failures))
-    files = {f"input{suffix}": source.data, "translation.spv": subject.translation.original}
-    for slot, binding in subject.interface.bindings.items():
+    target = subject.config.registry.get(Target, subject.written.target)
+    files = {f"input{suffix}": source.data, f"translation{target.suffix}": subject.written.data}
+    for slot, binding in subject.needs.slots.items():
         if data := data_of(fault.case.resources[slot][0]):
             files[f"data/{_file_name(binding.key)}.before.bin"] = data
     for title, results in (("expected", fault.meaning.results), ("actual", fault.actual or {})):
@@ -54,6 +55,7 @@ def write_folder(subject: Subject, fault: Fault, report: Report) -> None:
     words = ["shaderpipe", "validate", os.path.join(folder, f"input{suffix}")]
     words += ["--config", os.path.join(folder, "reproduce.toml")]
     words += ["--spirv", os.path.join(folder, "translation.spv")] * subject.foreign
+    words += ["--target", target.name] * (target.name != "spirv")
     includes = [os.path.dirname(os.path.abspath(source.path))] if source.path and b"#include" in source.data else []
     flags = [("-T", source.profile), ("-E", source.entry), *(("-D", each) for each in source.defines)]
     flags += [("-I", os.path.abspath(each)) for each in (*includes, *source.include_dirs)]

@@ -6,12 +6,12 @@ import math
 import statistics
 
 from shaderpipe.device import CrashedError, RefusedError, UnavailableError
+from shaderpipe.device.worker import AUTO
 from shaderpipe.engine import OutOfFuelError
 from shaderpipe.errors import NotCheckedError
 from shaderpipe.job import Job
 from shaderpipe.pipeline import Pipeline
 from shaderpipe_validate.command import require_numpy
-from shaderpipe_validate.executors.worker import AUTO, shared_worker
 
 _REPEATS = 15
 # Enough that the time is the shader's, not that of starting it.
@@ -36,26 +36,27 @@ def device_seconds(job: Job, variants: list[bytes]) -> tuple[list[float], str]:
 
 
 def _timed(job: Job, variants: list[bytes], executor: str) -> tuple[list[float], str]:
-    from shaderpipe_validate.harness import Harness
+    from shaderpipe_validate.bench import Bench
     from shaderpipe_validate.inputs import Inputs
-    from shaderpipe_validate.interface import Interface
-    from shaderpipe_validate.translation import Translation
+    from shaderpipe_validate.needs import Needs
+    from shaderpipe_validate.routes.spirv import harness_for
 
-    interface = Interface(Pipeline(job.config).read(job.source).module, job.source.entry)
-    inputs = Inputs(interface, job.config.options("validate"))
-    harness = Harness(inputs, shared_worker(job.config.plugins), executor)
-    translations = [Translation(spirv, interface) for spirv in variants]
+    interface = Needs(Pipeline(job.config).read(job.source).module, job.source.entry)
+    bench = Bench(interface, job.config)
+    harnesses = [harness_for(spirv, None, bench) for spirv in variants]
+    inputs = Inputs(interface, bench.options, {k: v for each in harnesses for k, v in each.formats().items()})
+    adapter = bench.adapter(executor).name
     groups = () if inputs.supplied else (min(_THREADS // math.prod(interface.group_size), 4096),)
     for round in _ROUNDS:
         case = inputs.case(round, groups)
         try:
-            for translation in translations:
-                harness.run_fuelled(translation, case)
+            for harness in harnesses:
+                harness.guard(case, executor)
         except OutOfFuelError:
             continue
-        works = (harness.work(each, case, each.stage, {})._replace(repeats=_REPEATS) for each in translations)
-        times = [harness.submit(work).seconds for work in works]
+        works = (each.work(case, executor)._replace(repeats=_REPEATS) for each in harnesses)
+        times = [bench.submit(work, executor).seconds for work in works]
         if not all(times):
-            raise RefusedError(f"{harness.adapter.name} has no timestamps")
-        return [statistics.median(each) for each in times], f"{executor} on {harness.adapter.name}"
+            raise RefusedError(f"{adapter} has no timestamps")
+        return [statistics.median(each) for each in times], f"{executor} on {adapter}"
     raise OutOfFuelError("a loop outlasted the fuel on every input tried", hint="Raise validate.fuel, or give buffers.")

@@ -12,31 +12,32 @@ from shaderpipe.extensions import Executor
 from shaderpipe.job import Source
 from shaderpipe_validate import comparison
 from shaderpipe_validate.blame import blame
+from shaderpipe_validate.case import Results
 from shaderpipe_validate.check import Check, Fault
-from shaderpipe_validate.executors.worker import AUTO, shared_worker
-from shaderpipe_validate.harness import Harness
 from shaderpipe_validate.report import Mismatch, Report
 from shaderpipe_validate.reproducer import write_folder
+from shaderpipe_validate.routes.route import IllegalError, Written
 from shaderpipe_validate.subject import Subject
-from shaderpipe_validate.translation import illegality
 
 _RETRANSLATING = "wgpu"
 
 
-def validate(source: Source, config: Config, spirv: bytes, foreign: bool = False) -> Report:
-    """Compare `spirv` with the meaning of `source`. Unless it is `foreign`, `config`'s passes made it."""
+def validate(source: Source, config: Config, written: Written) -> Report:
+    """Compare what a target wrote with the meaning of `source`. Unless it is foreign, `config`'s passes made it."""
     executor = config.options("validate").executor
     if executor != "auto":
         config.registry.get(Executor, executor)
     try:
-        subject = Subject(source, config, spirv, foreign)
+        return _on_executors(Subject(source, config, written), executor)
     except NotCheckedError as error:
-        return Report(source.name, reason=error.message, hint=error.hint)
-    # An illegal module may do anything on a device, and even look right.
-    if foreign and (reason := illegality(spirv)):
-        return Report(source.name, "failed", f"spirv-val refuses the translation: {reason}", blame="translation")
-    # Only vulkan can record the vertices that are clipped.
-    order = AUTO[::-1] if subject.interface.stage == "vertex" else AUTO
+        return Report(source.name, reason=error.message, hint=error.hint, target=written.target)
+    except IllegalError as error:
+        culprit = "translation" if written.reflection is None else written.target
+        return Report(source.name, "failed", error.message, error.hint, target=written.target, blame=culprit)
+
+
+def _on_executors(subject: Subject, executor: str) -> Report:
+    order = subject.route.executors
     attempts: list[_Attempt] = []
     for name in order if executor == "auto" else (executor,):
         attempts.append(_Attempt(subject, name))
@@ -57,13 +58,13 @@ class _Attempt:
     def __init__(self, subject: Subject, executor: str) -> None:
         options = subject.options
         self.executor, self.is_final, self.weight = executor, False, 1
-        self.report = report = Report(subject.source.name, stage=subject.interface.stage)
+        self.report = report = Report(subject.source.name, stage=subject.needs.stage, target=subject.written.target)
         report.relative_tolerance, report.absolute_tolerance = options.relative_tolerance, options.absolute_tolerance
         self.fault: Fault | None = None
         try:
-            harness = Harness(subject.inputs, shared_worker(subject.config.plugins), executor)
-            report.executor, report.adapter, report.unchecked = executor, harness.adapter.name, harness.limits()
-            self.check = Check(subject, harness, report)
+            report.executor, report.adapter = executor, subject.route.adapter_name(executor)
+            report.unchecked, report.notes = list(subject.route.unchecked), list(subject.route.notes)
+            self.check = Check(subject, executor, report)
             fault = self.check.run()
         except NotCheckedError as error:
             report.reason, report.hint = error.message, error.hint
@@ -72,7 +73,7 @@ class _Attempt:
             return
         if fault is None:
             report.result, self.is_final, self.weight = "passed", True, 2
-        elif executor == _RETRANSLATING and (
+        elif (executor, subject.written.target) == (_RETRANSLATING, "spirv") and (
             fault.blame == "device" or (options.executor == "auto" and _unproved(fault))
         ):
             report.reason = "the result is wrong only as far as wgpu shows, and its naga retranslates the shader"
@@ -105,7 +106,7 @@ def _unproved(fault: Fault) -> bool:
     return fault.meaning.trace is None and fault.blame != "read"
 
 
-def _first_mismatch(fault: Fault, actual: comparison.Results) -> Mismatch:
+def _first_mismatch(fault: Fault, actual: Results) -> Mismatch:
     key, flags = next(iter(fault.differing.items()))
     place, trace, word = fault.meaning.places[key], fault.meaning.trace, int(np.argmax(flags))
     offset = 4 * word

@@ -14,6 +14,7 @@ from shaderpipe.reflection import Member, Resource, Varying
 __all__ = [
     "STAGES",
     "Layouts",
+    "descriptor_type",
     "group_size",
     "peel_arrays",
     "resource_of",
@@ -107,6 +108,21 @@ def varying_of(variable: Inst) -> Varying:
 
 def _or_none(value: int | None) -> int:
     return -1 if value is None else value
+
+
+def descriptor_type(variable: Inst) -> str:
+    """What must be bound: "storage", "uniform", "push", "storage_texel", "uniform_texel", "storage_image", "image",
+    "sampler", "scene" or "combined" (an image with its sampler)."""
+    type, storage = peel_arrays(variable.result_type.ref(1))[0], variable.literal(0)
+    if type.op == Op.TypeStruct:
+        if storage == StorageClass.StorageBuffer or type.decoration(Decoration.BufferBlock) is not None:
+            return "storage"
+        return "push" if storage == StorageClass.PushConstant else "uniform"
+    if type.op == Op.TypeImage:
+        if type.literal(1) == Dim.Buffer:
+            return "storage_texel" if type.literal(5) == 2 else "uniform_texel"
+        return "storage_image" if type.literal(5) == 2 else "image"
+    return "sampler" if type.op == Op.TypeSampler else "combined" if type.op == Op.TypeSampledImage else "scene"
 
 
 def resource_of(variable: Inst, layouts: Layouts) -> Resource:

@@ -25,7 +25,7 @@ from shaderpipe.ir.spv import StorageClass
 from shaderpipe.pipeline import Pipeline
 from shaderpipe.spirv.reader import read_spirv
 from shaderpipe_flow import plugin as flow
-from shaderpipe_validate.validator import validate
+from shaderpipe_validate.command import validate_target
 
 
 @dataclass(frozen=True)
@@ -113,7 +113,7 @@ def _faulty(name):
             raise InputError(f"no place for {name}")
         sites[options.site % len(sites)]()
 
-    return real._replace(name=name, run=run, options=Where)
+    return real._replace(name=name, run=run, options=Where, also_provides=None)
 
 
 @hookimpl
@@ -153,8 +153,8 @@ def mutants(fault, paths, failures):
 def measure(folder, count, failures):
     paths, tally = sorted(Path(folder).glob("*.dxil")), Counter()
     in_turn = itertools.chain.from_iterable(itertools.zip_longest(*(mutants(each, paths, failures) for each in FAULTS)))
-    for fault, source, config, spirv in itertools.islice(filter(None, in_turn), count):
-        report = validate(source, config, spirv)
+    for fault, source, config, _ in itertools.islice(filter(None, in_turn), count):
+        report = validate_target(source, config)
         outcome = "missed" if report.result != "failed" else "blamed" if report.blame == fault else "misblamed"
         tally[fault, outcome] += 1
         if outcome != "blamed":

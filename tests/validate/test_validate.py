@@ -15,8 +15,11 @@ from shaderpipe.job import Source
 from shaderpipe.pipeline import Pipeline
 from shaderpipe.spirv.reader import read_spirv
 from shaderpipe.spirv.writer import write_spirv
-from shaderpipe_validate.fuel import make_safe
-from shaderpipe_validate.harness import Harness
+from shaderpipe_validate.bench import Bench
+from shaderpipe_validate.command import validate_target
+from shaderpipe_validate.routes.fuel import make_safe
+from shaderpipe_validate.routes.harness import Harness
+from shaderpipe_validate.routes.route import Written
 from shaderpipe_validate.timing import device_seconds
 from shaderpipe_validate.validator import validate
 from support.tools import FIXTURES, assemble, assert_valid, disassemble
@@ -33,8 +36,7 @@ def translate(name, config=None):
 
 def report_on(name, config=None, **options):
     config = (config or Config.load()).with_settings({f"validate.{key}": value for key, value in options.items()})
-    job = translate(name, config)
-    return validate(job.source, config, job.spirv)
+    return validate_target(Source.from_file(path(name)), config)
 
 
 @pytest.fixture
@@ -119,8 +121,8 @@ def test_the_order_of_an_append_buffer_is_left_unchecked():
 
 @pytest.mark.parametrize("name", ["endless", "endless_pixel"])
 def test_an_endless_shader_is_never_run_as_it_is(name, monkeypatch):
-    submitted, submit = [], Harness.submit
-    monkeypatch.setattr(Harness, "submit", lambda self, work: submitted.append(work) or submit(self, work))
+    submitted, submit = [], Bench.submit
+    monkeypatch.setattr(Bench, "submit", lambda self, work, on: submitted.append(work) or submit(self, work, on))
     report = report_on(name)
     assert report.status == 4 and "does not end" in report.reason
     assert translate(name).spirv not in [stage.spirv for work in submitted for stage in work.stages]
@@ -142,9 +144,9 @@ def test_what_shows_nothing_is_not_checked(name, reason, command):
     assert (status, report["result"]) == (4, "not checked") and reason in report["reason"]
 
 
-def test_a_heap_with_images_of_several_types_is_not_checked(command):
+def test_a_heap_with_images_of_several_types_is_checked(command):
     status, report = command(FIXTURES / "lowering" / "textures.mixed_heap.dxil")
-    assert status == 4 and "images of several types" in report["reason"]
+    assert status == 0, report
 
 
 def test_given_buffers_and_expected_results(command, tmp_path):
@@ -231,6 +233,6 @@ def test_a_race_is_found_in_a_shader_that_samples():
                 original = Inst(inst.op, inst.type, inst.operands)
                 block.body.insert(block.body.index(inst), original)
                 inst.op, inst.operands = Op.BitwiseXor, [original, module.constant(inst.type, 7)]
-    report = validate(job.source, job.config, write_spirv(module), foreign=True)
+    report = validate(job.source, job.config, Written("spirv", write_spirv(module), None))
     assert (report.result, report.references) == ("passed", ["device (dispatch)"]), report.text()
     assert report.races[0].startswith("u0 (result) at byte 0")

@@ -1,1 +1,1 @@
-"""The built-in executors, and the worker process in which every executor runs."""
+"""The built-in executors."""

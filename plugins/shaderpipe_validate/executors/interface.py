@@ -92,13 +92,17 @@ def checked_shaders(work: Work) -> list[Shader]:
     if not whole:
         raise DeviceError(f"the stages [{', '.join(stages)}] do not make a {'draw' if work.draw else 'dispatch'}")
     for slot, bound in work.resources.items():
-        if len({describe(resource) for resource in elements(bound)}) != 1:
+        if len({_family(describe(resource)) for resource in elements(bound)}) != 1:
             raise DeviceError(f"{_place(slot)} needs one or more resources, all of one kind")
         for resource in elements(bound):
             _check_size(slot, resource)
     for shader in shaders:
         _check_supplied(shader, work)
     return shaders
+
+
+def _family(kind: str) -> str:
+    return " ".join(kind.split()[-2:]) if kind.endswith("image") else kind
 
 
 def _place(slot: Slot) -> str:
@@ -126,7 +130,8 @@ def _check_supplied(shader: Shader, work: Work) -> None:
         if descriptor.slot not in work.resources:
             raise DeviceError(f"{wanted}, and nothing is bound there")
         given = elements(work.resources[descriptor.slot])
-        if describe(given[0]) != descriptor.kind:
+        # The images in an array may differ in shape, and a variable need only suit those that it is indexed at.
+        if descriptor.kind not in map(describe, given):
             raise DeviceError(f"{wanted}, and a {describe(given[0])} is bound there")
         if len(given) < descriptor.length:
             raise DeviceError(f"{wanted}, in an array of {descriptor.length}, and only {len(given)} are bound")

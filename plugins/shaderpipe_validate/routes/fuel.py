@@ -24,6 +24,10 @@ FUEL_BYTES = 16
 class StrayIndexError(NotCheckedError):
     """An array of descriptors was indexed past its end."""
 
+    def __init__(self) -> None:
+        message = "the inputs lead past the end of an array of descriptors"
+        super().__init__(message, hint="Give the shader its indices with --buffer.")
+
 
 class WordBuffer:
     """A storage buffer of words, added to a module."""
@@ -40,6 +44,9 @@ class WordBuffer:
         self.variable.decorate(Decoration.Binding, slot[1])
         if module.version < 0x10300:
             module.require_extension("SPV_KHR_storage_buffer_storage_class")
+
+    def load(self, builder: Builder, index: Inst) -> Inst:
+        return builder.load(builder.access(self.module.int_type(), self.variable, [self.module.u32(0), index]))
 
     def store(self, builder: Builder, index: Inst, value: Inst) -> None:
         builder.store(builder.access(self.module.int_type(), self.variable, [self.module.u32(0), index]), value)

@@ -1,21 +1,4 @@
-"""The contract between code that wants SPIR-V run and the executors that run it. Everything here can be pickled.
-
-A plugin's `Executor.create()` returns a `Device`. Drivers abort and shaders hang, so callers go through a worker
-process, which is started on first use, kept for later runs, and replaced when it dies or passes its time limit:
-
-    from shaderpipe_validate.executors.worker import shared_worker
-
-    work = Work((Stage(spirv),), {(0, 384): Buffer(bytes(64))}, groups=(4, 1, 1))
-    outcome = shared_worker().run(work, executor="auto", time_limit=10.0)
-    outcome.resources[0, 384].data, outcome.adapter.executor, outcome.adapter.name
-
-`auto` tries wgpu and, if that refuses or dies, vulkan. `shared_worker(plugin_files)` also knows the executors of
-those files, and `.adapter(executor)` names an executor's adapter without running anything. Every failure is a
-`DeviceError`, and so has the status of "not checked".
-
-Formats have Vulkan's names, in lower case and without the prefix: "r32g32b32a32_sfloat", "r32_uint", "d32_sfloat".
-Texels are packed tightly: x fastest, then y, then z or the layer.
-"""
+"""What an executor is given, and what it gives back. Everything here can be pickled."""
 
 from __future__ import annotations
 
