@@ -13,6 +13,7 @@ from shaderpipe.interface.linking import interface_of
 from shaderpipe.job import Job
 from shaderpipe_bind.conventions import add_bases, flip_y, keep_bases
 from shaderpipe_bind.locations import locate
+from shaderpipe_bind.names import is_named, register_of
 from shaderpipe_bind.options import BindingOptions
 from shaderpipe_bind.push_constants import push
 from shaderpipe_bind.slots import Slots
@@ -21,9 +22,16 @@ from shaderpipe_bind.slots import Slots
 def run(job: Job, _: None) -> None:
     module = job.module
     interface = interface_of(module)
-    if interface is None or BOUND in job.facts:
+    if interface is None:
         return
     options: BindingOptions = job.config.options("bindings")
+    for key, remap in options.resource.items():
+        for binding in interface.bindings if remap.format else []:
+            register, space = register_of(binding)
+            if is_named(key, binding.resource.name, register, space):
+                binding.format = remap.format
+    if BOUND in job.facts:
+        return
     given = job.config.values.get("bindings", {})
     if options.push_constants:
         push(module, interface, options.push_constants)

@@ -23,7 +23,7 @@ HEAP_KINDS = (
 class _Numbers:
     def __post_init__(self) -> None:
         for name, number in vars(self).items():
-            if number is not None and not 0 <= number < _LIMIT:
+            if isinstance(number, int) and not 0 <= number < _LIMIT:
                 raise ValueError(f"{name.replace('_', '-')} must be from 0 to {_LIMIT - 1}, not {number}")
 
 
@@ -60,9 +60,18 @@ class Slot(_Numbers):
 
 @dataclass(eq=False, repr=False)
 class Remap(Slot):
-    """The place of one resource and of its counter."""
+    """The place of one resource and of its counter, and the format of its texels."""
 
     counter_binding: int | None = None
+    format: str = ""
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.format:
+            from shaderpipe.interface.formats import FORMATS
+
+            if self.format not in FORMATS:
+                raise ValueError(f"{self.format!r} is no format; choose from {', '.join(FORMATS)}")
 
 
 @dataclass(frozen=True, eq=False, repr=False)

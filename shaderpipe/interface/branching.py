@@ -19,7 +19,7 @@ def branch(module: Module) -> Module:
         interface.stated = source.stated
         for binding in source.bindings:
             twin = Binding(binding.resource, [copy.of(variable) for variable in binding.variables])
-            twin.origin = binding
+            twin.origin, twin.format = binding, binding.format
             interface.bindings.append(twin)
         interface.inputs = [_port(port, copy) for port in source.inputs]
         interface.outputs = [_port(port, copy) for port in source.outputs]

@@ -28,6 +28,8 @@ class Binding:
         self.slots: dict[str, dict[str, Any]] = dict(resource.slots)
         # In a target's copy of the module, the binding that this was copied from.
         self.origin: Binding | None = None
+        # The format of its texels that the configuration states, as in `shaderpipe.interface.formats`.
+        self.format = ""
 
     def is_placed(self) -> bool:
         return all([_is_pushed(each) or each.decoration(Decoration.Binding) is not None for each in self.variables])

@@ -1,0 +1,30 @@
+"""The options of the passes."""
+
+from dataclasses import dataclass
+
+MAX_ELEMENTS = 256
+
+
+@dataclass(frozen=True)
+class ArrayOptions:
+    # The length of an array that the source leaves unbounded. With 0, such an array is refused.
+    unbounded: int = 0
+
+    def __post_init__(self) -> None:
+        if not 0 <= self.unbounded <= MAX_ELEMENTS:
+            raise ValueError(f"unbounded must be from 0 to {MAX_ELEMENTS}, not {self.unbounded}")
+
+
+@dataclass(frozen=True)
+class PushOptions:
+    set: int = 0
+    binding: int = 638
+
+    def __post_init__(self) -> None:
+        if not (0 <= self.set < 1 << 32 and 0 <= self.binding < 1 << 32):
+            raise ValueError(f"set and binding must be from 0 to {(1 << 32) - 1}")
+
+
+@dataclass(frozen=True)
+class BaseOptions(PushOptions):
+    binding: int = 639
