@@ -10,6 +10,7 @@ from shaderpipe.ir.emitter import Emitter
 from shaderpipe.ir.module import Module, constant_bits
 from shaderpipe.ir.rewriting import rewrite
 from shaderpipe.ir.spv import GLSL, Capability, Decoration, Op, StorageClass
+from shaderpipe.ir.types import length_of, part_type, scalar_of, width_of
 from shaderpipe_bind.names import is_named, register_of
 
 
@@ -35,7 +36,7 @@ def to_push_constants(module: Module, variable: Inst, size: int) -> None:
             message = f"{variable.name} is not only loaded from, so it cannot become push constants"
             raise InputError(message, hint="Inline the functions that take pointers into it.")
     block = variable.result_type.ref(1)
-    if size % 16 and _is_rows(block):
+    if not module.source_bound and _extent(block) > size:
         block = _as_words(module, variable, pointers, (size + 3) // 4)
         pointers = Uses(module).pointers_into(variable)
     for pointer in pointers:
@@ -50,40 +51,62 @@ def to_push_constants(module: Module, variable: Inst, size: int) -> None:
         module.require(Capability.StoragePushConstant16)
 
 
-def _is_rows(block: Inst) -> bool:
-    """Whether it is `vec4 data[N]`, as a constant buffer is whose members are not known."""
-    if len(block.operands) != 1 or block.ref(0).op != Op.TypeArray:
-        return False
-    row = block.ref(0).ref(0)
-    return row.op == Op.TypeVector and row.literal(1) == 4 and row.ref(0).literal(0) == 32
+def _extent(type: Inst, matrix_stride: int = 0) -> int:
+    """The bytes that Vulkan wants a range to have, which take in the padding behind a last array."""
+    if type.op == Op.TypeStruct:
+        last = len(type.operands) - 1
+        inner = _extent(type.ref(last), type.decoration(Decoration.MatrixStride, last) or 0)
+        return (type.decoration(Decoration.Offset, last) or 0) + inner
+    if type.op == Op.TypeArray:
+        return (constant_bits(type.ref(1)) or 0) * (type.decoration(Decoration.ArrayStride) or 0)
+    return type.literal(1) * matrix_stride if type.op == Op.TypeMatrix else length_of(type) * width_of(type) // 8
+
+
+def _first_word(code: Emitter, chain: Inst) -> Inst:
+    """Where an access chain from the block leads."""
+    type, word, matrix_stride = chain.ref(0).result_type.ref(1), code.u32(0), 0
+    for position in range(1, len(chain.operands)):
+        index = chain.ref(position)
+        member = constant_bits(index) or 0
+        if type.op == Op.TypeStruct:
+            word = code.add(word, (type.decoration(Decoration.Offset, member) or 0) // 4)
+            matrix_stride = type.decoration(Decoration.MatrixStride, member) or 0
+        else:
+            stride = matrix_stride if type.op == Op.TypeMatrix else type.decoration(Decoration.ArrayStride)
+            word = code.sum(word, code.times(index, (stride or width_of(type) // 8) // 4))
+        type = part_type(type, member)
+    return word
 
 
 def _as_words(module: Module, variable: Inst, pointers: list[Inst], count: int) -> Inst:
-    """A range of push constants need not end on a whole row."""
-    rows = variable.result_type.ref(1)
-    scalar = rows.ref(0).ref(0).ref(0)
-    words = module.add_global(Op.TypeArray, None, [scalar, module.u32(count)])
+    """A range of push constants need not end on a whole row. Only scalars and vectors are loaded from the block."""
+    uint = module.int_type()
+    words = module.add_global(Op.TypeArray, None, [uint, module.u32(count)])
     words.decorate(Decoration.ArrayStride, 4)
-    block = module.add_global(Op.TypeStruct, None, [words], rows.name)
-    block.annotations = list(rows.annotations or [])
+    block = module.add_global(Op.TypeStruct, None, [words], variable.result_type.ref(1).name)
+    block.decorate(Decoration.Block)
+    block.decorate_member(0, Decoration.Offset, 0)
+    block.name_member(0, "data")
     chains = set(pointers[1:])
 
-    def word(code: Emitter, row: Inst, column: Inst) -> Inst:
-        index = code.sum(code.times(row, 4), column)
+    def word(code: Emitter, index: Inst) -> Inst:
         known = constant_bits(index)
         if known is None:
-            index = code.glsl(GLSL.UMin, code.uint, [index, code.u32(count - 1)])
+            index = code.glsl(GLSL.UMin, uint, [index, code.u32(count - 1)])
         elif known >= count:
-            return module.constant(scalar, 0)
-        return code.load_fixed(code.chain(scalar, variable, [code.u32(0), index]))
+            return code.u32(0)
+        return code.load_fixed(code.chain(uint, variable, [code.u32(0), index]))
 
     def rule(code: Emitter, inst: Inst) -> Inst | None:
         if inst.op != Op.Load or inst.ref(0) not in chains:
             return None
-        chain = inst.ref(0)
-        if len(chain.operands) == 4:
-            return word(code, chain.ref(2), chain.ref(3))
-        return code.gather([word(code, chain.ref(2), code.u32(column)) for column in range(4)])
+        type, first = inst.result_type, _first_word(code, inst.ref(0))
+        scalar = scalar_of(type)
+        each = width_of(scalar) // 32
+        parts = [word(code, code.add(first, at)) for at in range(length_of(type) * each)]
+        return code.gather(
+            [code.bitcast(scalar, code.gather(parts[at : at + each])) for at in range(0, len(parts), each)]
+        )
 
     rewrite(module, rule)
     rewrite(module, lambda code, inst: variable if inst in chains else None)

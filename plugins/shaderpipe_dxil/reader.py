@@ -11,6 +11,7 @@ from shaderpipe.ir.module import Module
 from shaderpipe.ir.spv import ExecutionMode, Op
 from shaderpipe.job import Job, Source
 from shaderpipe_dxil.lower.context import Context
+from shaderpipe_dxil.lower.declarations import Declarations
 from shaderpipe_dxil.lower.descriptors import Descriptors
 from shaderpipe_dxil.lower.functions import lower_function
 from shaderpipe_dxil.lower.interface import describe
@@ -18,6 +19,7 @@ from shaderpipe_dxil.lower.numerics import finish_numerics
 from shaderpipe_dxil.lower.operations.barriers import fences_uavs
 from shaderpipe_dxil.lower.resources import Resources
 from shaderpipe_dxil.lower.stages.table import OPERATIONS, create_stage
+from shaderpipe_dxil.lower.structs import choose_structs
 from shaderpipe_dxil.lower.survey import Survey
 from shaderpipe_dxil.lower.usage import Usage
 from shaderpipe_dxil.program.annotations import Annotations
@@ -106,8 +108,8 @@ def _lower(program: Program, shader: Shader, job: Job, precompiled: bool) -> Mod
         resource.members = annotations.resource_members(resource.register_class, resource.id)
         if not resource.in_heap:
             resource.name = source_name(program.resource_name(resource.register_class, resource.id))
-    context.fences_uavs = fences_uavs(context)
-    context.descriptors = Descriptors(context, resources, used)
+    choose_structs(used, annotations, survey, context.exact_numerics)
+    context.descriptors = Descriptors(context, resources, Declarations(context.module, used, fences_uavs(context)))
     stage.declare()
     for function in survey.orders:
         if function not in roots:

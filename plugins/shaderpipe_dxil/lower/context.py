@@ -47,7 +47,6 @@ class Context(Emitter):
         # The pipeline's, or 0 if the configuration does not give it.
         self.sample_count = sample_count
         self.native_16_bit = bool(shader.flags & NATIVE_16_BIT)
-        self.fences_uavs = False
         self.exact_numerics = False
         # The widths of the floats that must keep NaN, infinity and the sign of zero.
         self.precise_widths: set[int] = set()

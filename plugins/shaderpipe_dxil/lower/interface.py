@@ -8,7 +8,7 @@ from shaderpipe import reflection
 from shaderpipe.interface.model import Binding, Interface
 from shaderpipe_dxil.lower import resources as kinds
 from shaderpipe_dxil.lower.context import Context
-from shaderpipe_dxil.lower.descriptors import descriptor_kind
+from shaderpipe_dxil.lower.declarations import descriptor_kind
 from shaderpipe_dxil.lower.resources import UAV, Resource
 from shaderpipe_dxil.program.metadata import WAVE_RANGE_TAG, WAVE_SIZE_TAG, Shader
 
@@ -26,11 +26,11 @@ def describe(context: Context) -> Interface:
         wave_sizes=_wave_sizes(context.shader),
     )
     interface.inputs, interface.outputs = context.stage.reflect_inputs(), context.stage.reflect_outputs()
-    descriptors = context.descriptors
-    for resource in descriptors.used:
-        interface.bindings.append(Binding(_record(resource), descriptors.variables[resource]))
+    declarations = context.descriptors.declarations
+    for resource in declarations.used:
+        interface.bindings.append(Binding(_record(resource), declarations.variables[resource]))
         if resource.counted:
-            counter = descriptors.view(resource, 0).variable
+            counter = declarations.views[resource, 0].variable
             record = reflection.Resource(
                 counter.name, "counter", 0, 0, resource.register, resource.space, resource.count, True, 4
             )

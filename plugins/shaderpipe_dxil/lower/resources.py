@@ -8,6 +8,7 @@ from shaderpipe.errors import InputError
 from shaderpipe.ir.locations import located
 from shaderpipe.reflection import Member
 from shaderpipe_dxil.llvm import model as llvm
+from shaderpipe_dxil.lower.members import Members, Reference
 from shaderpipe_dxil.lower.operation import number_of
 from shaderpipe_dxil.program.metadata import scalar_name
 from shaderpipe_dxil.program.opcodes import NUMBERS
@@ -93,6 +94,9 @@ class Resource:
         self.forms: list[int] = []
         self.special: dict[object, int] = {}
         self.accesses: dict[int, Access] = {}
+        # Of a constant or structured buffer: the operations on it, and its struct unless it is rows or words.
+        self.references: list[Reference] = []
+        self.typed: Members | None = None
 
     @property
     def register(self) -> str:

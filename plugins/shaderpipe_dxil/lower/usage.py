@@ -1,7 +1,7 @@
 """What the code does with each resource, which decides how it is declared.
 
-A raw or structured buffer is an array of the widest vector that suits every access, and of floats if every access
-is. So `StructuredBuffer<float4>` is read by one load, with no second declaration on its binding.
+A buffer that has no struct is an array of the widest vector that suits every access, and of floats if every access
+is. So `Load4` is one load, with no second declaration on its binding.
 """
 
 from __future__ import annotations
@@ -11,6 +11,8 @@ from typing import Final
 from shaderpipe.ir.locations import located
 from shaderpipe_dxil.llvm import model as llvm
 from shaderpipe_dxil.lower import resources as kinds
+from shaderpipe_dxil.lower.members import ATOMIC, LOAD, STORE, Reference
+from shaderpipe_dxil.lower.packing import ROW
 from shaderpipe_dxil.lower.resources import (
     CONSTANT_BUFFER,
     RAW_BUFFER,
@@ -86,17 +88,17 @@ class Usage:
             for call in survey.calls_of(name):
                 resource = resolve(call.operands[1])
                 resource.read = True
-                self._note_access(resource, call, 2, call.type.members[0], survey.members_read(call) & 15, False)
+                self._note_access(resource, call, 2, call.type.members[0], survey.members_read(call) & 15, LOAD)
         for name in _STORES:
             for call in survey.calls_of(name):
                 resource = self._written(call)
                 if resource.is_storage_buffer and "Buffer" in name:
-                    self._note_access(resource, call, 2, call.operands[4].type, store_mask(call), False)
+                    self._note_access(resource, call, 2, call.operands[4].type, store_mask(call), STORE)
         for name in _ATOMICS:
             for call in survey.calls_of(name):
                 resource = self._written(call)
                 resource.read = True
-                self._note_access(resource, call, 3 if name == "AtomicBinOp" else 2, call.type, 1, True)
+                self._note_access(resource, call, 3 if name == "AtomicBinOp" else 2, call.type, 1, ATOMIC)
         for name in _CONSTANT_LOADS:
             for call in survey.calls_of(name):
                 self._note_constants(resolve(call.operands[1]), call)
@@ -107,6 +109,10 @@ class Usage:
             resource.measured = True
             if resource.shape == RAW_BUFFER and 16 not in resource.accesses:
                 resource.accesses.setdefault(32, Access())  # an array of 64-bit words could miss the last four bytes
+        for resource in used:
+            if resource.is_storage_buffer and not resource.accesses:
+                access = resource.accesses[16 if resource.size % 4 else 32] = Access()
+                access.only_floats = False
         return sorted(used, key=_order)
 
     def _note_forms(self) -> None:
@@ -129,10 +135,11 @@ class Usage:
         return resource
 
     def _note_access(
-        self, resource: Resource, call: llvm.Instruction, address: int, type: llvm.Type, mask: int, atomic: bool
+        self, resource: Resource, call: llvm.Instruction, address: int, type: llvm.Type, mask: int, use: int
     ) -> None:
         if not resource.is_storage_buffer or not mask:
             return
+        atomic = use == ATOMIC
         width = memory_width(type, self.native_16_bit, atomic)
         access = resource.accesses.setdefault(width, Access())
         access.only_floats = access.only_floats and type.kind == llvm.FLOATING and type.width <= 32
@@ -141,6 +148,7 @@ class Usage:
         access.widest = max(access.widest, count)
         if resource.shape == STRUCTURED_BUFFER:
             offset = call.operands[address + 1]
+            resource.references.append(Reference(call, use, offset, 1, type, width // 8 * words, mask))
             stride = resource.size | _ALIGNED
             # A constant offset can pick its components out of any vector.
             aligned = min(stride & -stride, _ALIGNED if isinstance(offset, llvm.Integer) else alignment(offset))
@@ -167,6 +175,9 @@ class Usage:
                     raise unsupported(f"a read far outside {resource.label}", "Put [loop] on the loop around it.")
             elif row * 16 >= resource.size:
                 resource.size = row * 16 + 16
+        width = 8 if type.width == 64 else memory_width(type, self.native_16_bit) // 8
+        mask = self.survey.members_read(call) & 0xFF if legacy else 1
+        resource.references.append(Reference(call, LOAD, place, ROW if legacy else 1, type, width, mask))
 
 
 def _order(resource: Resource) -> tuple[int, int, int, int]:

@@ -30,7 +30,7 @@ _RESOURCE: Final = re.compile(
 )
 
 
-def _round_up(value: int, unit: int) -> int:
+def round_up(value: int, unit: int) -> int:
     return (value + unit - 1) // unit * unit
 
 
@@ -87,21 +87,24 @@ class Annotations:
                 for at in range(1, len(node.operands), 2):
                     self.structs[node.value(at).type] = node.node(at + 1)
 
+    def resource_layout(self, register_class: int, identifier: int) -> tuple[StructLayout | None, bool]:
+        """Of a constant buffer, or of a struct whose first field is a structured buffer's element; and which it is."""
+        for node in resource_records(self.module, register_class) if register_class <= CBV and self.structs else []:
+            if node.integer(0) == identifier:
+                in_rows = register_class == CBV or node.integer(6) == TEXTURE_BUFFER
+                if in_rows or node.integer(6) == STRUCTURED_BUFFER:
+                    return self.layout(declared_type(node), in_rows), in_rows
+        return None, False
+
     def resource_members(self, register_class: int, identifier: int) -> tuple[Member, ...]:
         """Of a constant buffer, or of a structured buffer's element. An element that is no struct is one member."""
-        if register_class > CBV or not self.structs:
-            return ()
-        for node in resource_records(self.module, register_class):
-            if node.integer(0) != identifier:
-                continue
-            if register_class == CBV or node.integer(6) == TEXTURE_BUFFER:
-                return self.members(declared_type(node), True)
-            if node.integer(6) == STRUCTURED_BUFFER:
-                wrapped = self.members(declared_type(node), False)
-                if wrapped and wrapped[0].members and not wrapped[0].array:
-                    return wrapped[0].members
-                return tuple([member._replace(name="") for member in wrapped[:1]])
-        return ()
+        layout, in_rows = self.resource_layout(register_class, identifier)
+        members: tuple[Member, ...] = () if layout is None else self._spelled_out(layout)
+        if in_rows:
+            return members
+        if members and members[0].members and not members[0].array:
+            return members[0].members
+        return tuple([member._replace(name="") for member in members[:1]])
 
     def members(self, struct: llvm.Type, in_rows: bool) -> tuple[Member, ...]:
         return self._spelled_out(self.layout(struct, in_rows))
@@ -134,12 +137,12 @@ class Annotations:
         for index, type in enumerate(struct.members):
             field = self._field(type, Tags(annotation.node(index + 1)), in_rows)
             if not in_rows:
-                field.offset = _round_up(layout.size, field.alignment)
+                field.offset = round_up(layout.size, field.alignment)
             layout.fields.append(field)
             layout.size = max(layout.size, field.offset + field.size)
             layout.alignment = max(layout.alignment, field.alignment)
         if not in_rows:
-            layout.size = _round_up(layout.size, layout.alignment)
+            layout.size = round_up(layout.size, layout.alignment)
         return layout
 
     def _field(self, type: llvm.Type, tags: Tags, in_rows: bool) -> Field:
@@ -158,7 +161,7 @@ class Annotations:
         else:
             self._read_numbers(field, type, tags, unit)
         if field.array:
-            field.array_stride, count = _round_up(field.size, unit), 1
+            field.array_stride, count = round_up(field.size, unit), 1
             for length in field.array:
                 count *= length
             field.size = field.size + (count - 1) * field.array_stride if count else 0
@@ -180,5 +183,5 @@ class Annotations:
         vectors, length = (field.rows, field.columns) if field.row_major else (field.columns, field.rows)
         if type.kind != llvm.STRUCT and vectors > 1 and field.array:
             field.array.pop()  # the matrix has become an array of its vectors, or its only vector
-        field.matrix_stride = _round_up(length * width, unit)
+        field.matrix_stride = round_up(length * width, unit)
         field.size = (vectors - 1) * field.matrix_stride + length * width

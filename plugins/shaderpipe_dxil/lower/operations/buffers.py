@@ -14,6 +14,8 @@ from shaderpipe_dxil.lower.context import Context
 from shaderpipe_dxil.lower.descriptors import Handle
 from shaderpipe_dxil.lower.operation import Operation
 from shaderpipe_dxil.lower.operations import texels
+from shaderpipe_dxil.lower.operations.members import MemberAccess
+from shaderpipe_dxil.lower.packing import ROW
 from shaderpipe_dxil.lower.resources import STRUCTURED_BUFFER, TYPED_BUFFER
 from shaderpipe_dxil.lower.survey import STATUS
 from shaderpipe_dxil.lower.usage import memory_width, store_mask
@@ -50,6 +52,10 @@ def _load_row(context: Context, call: llvm.Instruction) -> None:
     width, wanted, count = width_of(type), context.wanted(call), len(call.type.members)
     if count * width > 128:
         raise malformed("a row of a constant buffer has more than 16 bytes")
+    if handle.resource.typed is not None:
+        members = MemberAccess(context, handle, handle.resource.typed, call, None, call.operands[2], ROW)
+        context.set_parts(call, members.load(type, count))
+        return
     indices = [index for index in range(count) if wanted >> index & 1]
     whole: Inst | None = None
     if len(indices) > 1 or width == 64:
@@ -71,9 +77,11 @@ def _load_row(context: Context, call: llvm.Instruction) -> None:
     context.set_parts(call, parts)
 
 
-def _load_constant(context: Context, call: llvm.Instruction) -> Inst:
+def _load_constant(context: Context, call: llvm.Instruction) -> Inst | None:
     handle, offset = context.descriptors.handle(call.operands[1]), context.argument(call, 2)
     type = context.type(call.type)
+    if handle.resource.typed is not None:
+        return MemberAccess(context, handle, handle.resource.typed, call, None, call.operands[2], 1).load(type, 1)[0]
     words: list[Inst] = []
     for index in range(2 if width_of(type) == 64 else 1):
         place = context.add(offset, 4 * index)
@@ -146,6 +154,13 @@ class _Place:
                 context.store(pointer, context.bitcast(self.scalar, values[member]))
 
 
+def _members(context: Context, handle: Handle, call: llvm.Instruction, address: int) -> MemberAccess | None:
+    typed = handle.resource.typed
+    if typed is None:
+        return None
+    return MemberAccess(context, handle, typed, call, context.argument(call, address), call.operands[address + 1], 1)
+
+
 def _buffer(context: Context, call: llvm.Instruction) -> Handle:
     handle = context.descriptors.handle(call.operands[1])
     if not handle.resource.is_storage_buffer and handle.resource.shape != TYPED_BUFFER:
@@ -161,10 +176,13 @@ def _load(context: Context, call: llvm.Instruction) -> None:
     wanted, type = context.wanted(call), context.type(source)
     if wanted & STATUS:
         what = f"the residency status of the raw or structured buffer {handle.resource.label}"
-        raise unsupported(what, "Vulkan reports it only for textures and typed buffers.")
+        raise unsupported(what, "Use a typed Buffer: Vulkan reports it only for those and for textures.")
     indices = [index for index in range(4) if wanted >> index & 1]
     parts: list[Inst | None] = [None] * 4
-    if indices:
+    members = _members(context, handle, call, 2) if indices else None
+    if members is not None:
+        parts = members.load(type, 4)
+    elif indices:
         place = _Place(context, handle, call, 2, memory_width(source, context.native_16_bit))
         if source.width == 64:
             words = place.load([2 * index + half for index in indices for half in (0, 1)], context.uint)
@@ -211,14 +229,17 @@ def _store(context: Context, call: llvm.Instruction) -> None:
         return
     values: dict[int, Inst] = {}
     signed = _widens_with_sign(context, handle, call)
+    members = _members(context, handle, call, 2) if mask else None
     for index in range(4):
         if mask >> index & 1:
             value = context.extended(call.operands[4 + index], signed)
-            if source.width == 64:
+            if source.width == 64 and members is None:
                 values[2 * index], values[2 * index + 1] = context.halves(value)
             else:
                 values[index] = value
-    if values:
+    if members is not None:
+        members.store(values)
+    elif values:
         _Place(context, handle, call, 2, memory_width(source, context.native_16_bit)).store(values)
 
 
@@ -230,7 +251,8 @@ def _atomic_target(context: Context, call: llvm.Instruction, address: int) -> In
         return texels.texel_pointer(context, handle, context.arguments(call, address, 3), width)
     if not handle.resource.is_storage_buffer:
         raise malformed(f"{handle.resource.label} cannot take an atomic")
-    return _Place(context, handle, call, address, width).pointer(0)
+    members = _members(context, handle, call, address)
+    return _Place(context, handle, call, address, width).pointer(0) if members is None else members.pointer()
 
 
 def _atomic(context: Context, call: llvm.Instruction) -> Inst:
@@ -276,7 +298,7 @@ def _dimensions(context: Context, call: llvm.Instruction) -> None:
         return
     if not resource.is_storage_buffer:
         raise malformed(f"{resource.label} has no dimensions")
-    width = min(resource.accesses) if resource.accesses else 32
+    width = min(resource.accesses) if resource.typed is None else 32
     view = descriptors.view(resource, width)
     length = context.emit(Op.ArrayLength, context.uint, [descriptors.pointer(handle, view, view.type, []), 0])
     context.set_parts(call, [length if resource.shape == STRUCTURED_BUFFER else context.times(length, width // 8)])

@@ -10,7 +10,8 @@ from shaderpipe.ir.spv import Capability, Dim, ImageFormat, ImageOperands, Op, S
 from shaderpipe.ir.types import is_signed, width_of
 from shaderpipe_dxil.llvm import model as llvm
 from shaderpipe_dxil.lower.context import Context
-from shaderpipe_dxil.lower.descriptors import IMAGE_SHAPES, Handle
+from shaderpipe_dxil.lower.declarations import IMAGE_SHAPES
+from shaderpipe_dxil.lower.descriptors import Handle
 from shaderpipe_dxil.lower.operation import Operation
 from shaderpipe_dxil.lower.resources import UAV
 from shaderpipe_dxil.lower.survey import STATUS

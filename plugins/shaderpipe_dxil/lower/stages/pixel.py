@@ -63,7 +63,7 @@ class Pixel(Stage):
 
 
 def _is_ordered(context: Context) -> bool:
-    return any([resource.ordered for resource in context.descriptors.used])
+    return any([resource.ordered for resource in context.descriptors.declarations.used])
 
 
 def _discard(context: Context, call: llvm.Instruction) -> None:
