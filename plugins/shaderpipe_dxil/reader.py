@@ -96,7 +96,8 @@ def _lower(program: Program, shader: Shader, job: Job, precompiled: bool) -> Mod
     context = Context(shader, survey, job.config.options("bindings").sample_count)
     context.exact_numerics = job.config.options("dxil").numerics == "exact"
     context.had_lifetime_markers = precompiled and shader.minor_version >= 6
-    stage = context.stage = create_stage(context)
+    stage = create_stage(context)
+    context.stage = stage
     entry = context.entry = context.module.add_entry_point(stage.model, context.function, shader.name)
     roots = stage.roots()
     for root in roots:
@@ -124,6 +125,6 @@ def _lower(program: Program, shader: Shader, job: Job, precompiled: bool) -> Mod
     finish_numerics(context, used)
     for message, hint in context.warnings.items():
         job.warn(message, hint=hint)
-    context.module.description = describe(context)
+    context.module.description = describe(context, stage)
     context.release()
     return context.module

@@ -1,256 +1,42 @@
-"""The state of one shader's lowering, and the mapping of LLVM's types and values to the IR's.
-
-Integers are unsigned. One whose width SPIR-V lacks (i8, or a min-precision i16) lives in the next wider type
-with its upper bits unspecified: `unsigned` and `signed` give it clean. A min-precision half is a float.
-"""
+"""All that an operation's handler can reach: the values, the entry point, and what has been declared."""
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Final
-
-from shaderpipe.ir.core import Block, Function, Inst
-from shaderpipe.ir.emitter import Emitter
-from shaderpipe.ir.module import EntryPoint, Module, constant_bits
-from shaderpipe.ir.spv import BuiltIn, Decoration, Op, StorageClass
-from shaderpipe.ir.types import scalar_of, width_of
+from shaderpipe.ir.core import Function, Inst
 from shaderpipe_dxil.llvm import model as llvm
-from shaderpipe_dxil.lower.survey import WHOLE, Survey
-from shaderpipe_dxil.program.metadata import NATIVE_16_BIT, Shader
-from shaderpipe_dxil.program.refusals import malformed, unsupported
-
-if TYPE_CHECKING:
-    from shaderpipe_dxil.lower.descriptors import Descriptors
-    from shaderpipe_dxil.lower.memory import Pointer
-    from shaderpipe_dxil.lower.signature import Signature
-    from shaderpipe_dxil.lower.stages.base import Stage
-
-SPIRV_1_3: Final = 0x10300
-_MAX_ELEMENTS: Final = 1 << 24
-_MAX_OPERANDS: Final = 65000
+from shaderpipe_dxil.lower.descriptors import Descriptors
+from shaderpipe_dxil.lower.entry import Entry
+from shaderpipe_dxil.lower.pointer import Pointer
+from shaderpipe_dxil.lower.signature import Signature
+from shaderpipe_dxil.lower.survey import Survey
+from shaderpipe_dxil.program.metadata import Shader
 
 
-class Context(Emitter):
-    """Handlers append to `block`, and reach a call's arguments by position: 0 is the opcode."""
+class StageState:
+    """What a stage keeps for the handlers of its operations. `stages.base.Stage` is the real one."""
 
+    def output_vertex(self) -> Inst | None:
+        """The vertex that StoreOutput writes, where the outputs are arrays of vertices."""
+        return None
+
+
+class Context(Entry):
     # Set by the reader, before the stage declares anything.
     descriptors: Descriptors
-    entry: EntryPoint
-    stage: Stage
+    stage: StageState
     __deletable__ = ("descriptors", "stage")
 
     def __init__(self, shader: Shader, survey: Survey, sample_count: int) -> None:
-        module = Module()
-        module.version = SPIRV_1_3
-        super().__init__(module, Function(None, []), Block())
-        self.shader = shader
-        self.survey = survey
-        # The pipeline's, or 0 if the configuration does not give it.
-        self.sample_count = sample_count
-        self.native_16_bit = bool(shader.flags & NATIVE_16_BIT)
-        self.exact_numerics = False
-        # The widths of the floats that must keep NaN, infinity and the sign of zero.
-        self.precise_widths: set[int] = set()
-        # Whether DXC may have compiled the shader with lifetime markers.
-        self.had_lifetime_markers = False
-        # Each message, with its hint.
-        self.warnings: dict[str, str] = {}
-        # By each LLVM value's `slot`.
-        self._values: list[Inst] = []
+        super().__init__(shader, survey, sample_count)
         self.pointers: dict[llvm.Value, Pointer] = {}
-        # The members of each struct that an operation gave; None for those that nothing reads.
-        self.parts: dict[llvm.Value, list[Inst | None]] = {}
         self.functions: dict[llvm.Function, Function] = {}
         # Functions and tables that the lowering adds, by name.
         self.helpers: dict[str, Function] = {}
         self.tables: dict[str, Inst] = {}
-        # Execution modes of the entry point, each with its operands.
-        self.modes: dict[int, list[int]] = {}
-        self.group_size: list[int] = []
-        # Vulkan features that the capabilities alone do not tell.
-        self.features: list[str] = []
         self.inputs: Signature | None = None
         self.outputs: Signature | None = None
-        # The LLVM block being lowered, and the place of its next instruction.
-        self.instructions: list[llvm.Instruction] = []
-        self.position = 0
-        self._types: dict[llvm.Type, Inst] = {}
-        self.builtins: dict[tuple[int, int], Inst] = {}
 
     def release(self) -> None:
         """Drop the parts that point back here, so that the model is freed without the collector."""
         del self.descriptors, self.stage
         self.inputs = self.outputs = None
-
-    def type(self, type: llvm.Type) -> Inst:
-        found = self._types.get(type)
-        if found is None:
-            found = self._types[type] = self._new_type(type)
-        return found
-
-    def represent(self, type: llvm.Type, by: Inst) -> None:
-        """Choose what `type` gives for an LLVM type, before anything has asked for it."""
-        self._types[type] = by
-
-    def _new_type(self, type: llvm.Type) -> Inst:
-        module = self.module
-        if type.kind == llvm.INTEGER or type.kind == llvm.FLOATING:
-            width = 16 if type.width == 16 and self.native_16_bit else 32 if type.width <= 32 else 64
-            if type.kind == llvm.FLOATING:
-                return module.float_type(width)
-            return self.bool if type.width == 1 else module.int_type(width)
-        if type.kind == llvm.VECTOR and 1 <= type.count <= 4 and type.element.kind != llvm.POINTER:
-            return self.vector(self.type(type.element), type.count)
-        if type.kind == llvm.ARRAY and 1 <= type.count <= _MAX_ELEMENTS:
-            return module.array_type(self.type(type.element), type.count)
-        if type.name == "dx.types.Handle":
-            return self.uint  # see `handles`
-        if type.kind == llvm.STRUCT and not type.opaque and len(type.members) < 1 << 14:
-            name = type.name.rpartition(".")[2] if type.name.isascii() and type.name.isprintable() else ""
-            return module.add_global(Op.TypeStruct, None, [self.type(member) for member in type.members], name)
-        if type.kind == llvm.VOID_KIND:
-            return module.void_type()
-        raise unsupported(f"a value of the type {type}")
-
-    def value(self, value: llvm.Value) -> Inst:
-        if value.slot < 0:
-            self.define(value, self._constant(value))
-        return self._values[value.slot]
-
-    def define(self, value: llvm.Value, result: Inst) -> None:
-        value.slot = len(self._values)
-        self._values.append(result)
-
-    def _constant(self, value: llvm.Value) -> Inst:
-        type = self.type(value.type)
-        if isinstance(value, llvm.Integer):
-            return self.module.constant(type, value.value)
-        if isinstance(value, llvm.Float):
-            widened = value.type.width < type.literal(0)
-            return self.module.constant(type, _half_to_float(value.bits) if widened else value.bits)
-        if isinstance(value, (llvm.Undef, llvm.Zero)):
-            # Zero is one of undef's values, and unlike OpUndef it cannot spoil the result that it feeds.
-            scalar = value.type.kind == llvm.INTEGER or value.type.kind == llvm.FLOATING
-            return self.module.constant(type, 0) if scalar else self.module.null(type)
-        if isinstance(value, llvm.Aggregate):
-            if len(value.elements) > _MAX_OPERANDS:
-                raise unsupported(f"a constant of {len(value.elements)} elements", "Put the table in a buffer.")
-            parts = [self.value(element) for element in value.elements]
-            return parts[0] if parts and parts[0].type is type else self.module.composite(type, parts)
-        if isinstance(value, llvm.Expression):
-            if value.type.kind == llvm.FLOATING and _is_undefined(value):
-                return self.module.constant(type, 0)
-            raise unsupported(f"the constant expression {llvm.OPCODE_NAMES[value.opcode]}")
-        raise malformed(f"a value of the type {value.type} is used where it has no meaning")
-
-    def unsigned(self, value: llvm.Value) -> Inst:
-        """An integer, with zeros above its width."""
-        result = self.value(value)
-        if value.type is llvm.I32:
-            return result
-        width, type = _scalar_width(value.type), result.result_type
-        if width == width_of(type) or isinstance(value, llvm.Integer) or scalar_of(type).op != Op.TypeInt:
-            return result
-        return self.once(Op.BitwiseAnd, type, [result, self.splat(type, (1 << width) - 1)])
-
-    def signed(self, value: llvm.Value) -> Inst:
-        """An integer, with its sign above its width."""
-        result = self.value(value)
-        if value.type is llvm.I32:
-            return result
-        type = result.result_type
-        spare = width_of(type) - _scalar_width(value.type)
-        if not spare or scalar_of(type).op != Op.TypeInt:
-            return result
-        if isinstance(value, llvm.Integer):
-            return self.module.constant(type, value.signed)
-        count = self.splat(type, spare)
-        return self.once(Op.ShiftRightArithmetic, type, [self.once(Op.ShiftLeftLogical, type, [result, count]), count])
-
-    def extended(self, value: llvm.Value, signed: bool) -> Inst:
-        return self.signed(value) if signed else self.unsigned(value)
-
-    def argument(self, call: llvm.Instruction, position: int) -> Inst:
-        return self.value(call.operands[position])
-
-    def arguments(self, call: llvm.Instruction, first: int, count: int) -> list[Inst]:
-        return [self.value(call.operands[position]) for position in range(first, first + count)]
-
-    def immediate(self, call: llvm.Instruction, position: int, limit: int) -> int:
-        """An argument that must be a constant below `limit`."""
-        bits = constant_bits(self.argument(call, position))
-        if bits is None or bits >= limit:
-            name = call.callee.name if call.callee else ""
-            raise malformed(f"argument {position} of {name} is not a constant below {limit}")
-        return bits
-
-    def wanted(self, call: llvm.Instruction) -> int:
-        """A mask of the members of a call's result that are read."""
-        return self.survey.members_read(call)
-
-    def set_parts(self, call: llvm.Instruction, parts: list[Inst | None]) -> None:
-        """Give a struct result. Members that are None, or past the end of `parts`, read as zero."""
-        self.parts[call] = parts
-        if self.survey.extracted.get(call, 0) & WHOLE:
-            members = [self.part(call, index) for index in range(len(call.type.members))]
-            self.define(call, self.construct(self.type(call.type), members))
-
-    def part(self, call: llvm.Value, index: int) -> Inst:
-        parts = self.parts[call]
-        found = parts[index] if index < len(parts) else None
-        return self.module.constant(self.type(call.type.members[index]), 0) if found is None else found
-
-    def spread(self, call: llvm.Instruction, vector: Inst, count: int) -> list[Inst | None]:
-        """The components of `vector` that the call's users read."""
-        wanted = self.wanted(call)
-        return [self.component(vector, index) if wanted >> index & 1 else None for index in range(count)]
-
-    def builtin(self, builtin: int, type: Inst, storage: int = StorageClass.Input) -> Inst:
-        """The variable of a built-in, made on first use."""
-        variable = self.builtins.get((builtin, storage))
-        if variable is None:
-            variable = self.builtins[builtin, storage] = self.module.add_variable(storage, type)
-            variable.decorate(Decoration.BuiltIn, builtin)
-            integer = scalar_of(type).op == Op.TypeInt
-            if self.shader.stage == "pixel" and storage == StorageClass.Input and integer:
-                variable.decorate(Decoration.Flat)
-        if variable.result_type.ref(1) is not type:
-            raise malformed("a system value is declared twice, with different types")
-        return variable
-
-    def read_builtin(self, builtin: int, type: Inst) -> Inst:
-        return self.load_fixed(self.builtin(builtin, type))
-
-    def is_helper(self) -> Inst:
-        """Whether this lane only serves derivatives. A discard can make it so."""
-        if self.shader.stage != "pixel":
-            return self.module.boolean(False)
-        if self.survey.uses("Discard"):
-            return self.emit(Op.IsHelperInvocationEXT, self.bool, [])
-        return self.read_builtin(BuiltIn.HelperInvocation, self.bool)
-
-
-def _is_undefined(value: llvm.Value) -> bool:
-    """LLVM leaves float arithmetic on undef unfolded, as it finds it where a variable has no initial value."""
-    pending, seen = [value], {value}
-    while pending:
-        value = pending.pop()
-        if isinstance(value, llvm.Undef):
-            return True
-        if isinstance(value, llvm.Expression) and llvm.ADD <= value.opcode <= llvm.XOR:
-            pending += [operand for operand in value.operands if operand not in seen]
-            seen.update(value.operands)
-    return False
-
-
-def _scalar_width(type: llvm.Type) -> int:
-    return type.element.width if type.kind == llvm.VECTOR else type.width
-
-
-def _half_to_float(bits: int) -> int:
-    sign, exponent, fraction = bits >> 15 << 31, bits >> 10 & 31, bits & 0x3FF
-    if exponent:
-        return sign | (255 if exponent == 31 else exponent + 112) << 23 | fraction << 13
-    if not fraction:
-        return sign
-    length = fraction.bit_length()
-    return sign | (length + 102) << 23 | fraction << (24 - length) & 0x7FFFFF

@@ -9,10 +9,10 @@ from shaderpipe.ir.module import constant_bits
 from shaderpipe.ir.spv import Capability, Decoration, Op
 from shaderpipe_dxil.llvm import model as llvm
 from shaderpipe_dxil.lower import resources as kinds
-from shaderpipe_dxil.lower.context import Context
 from shaderpipe_dxil.lower.declarations import Declarations, View
 from shaderpipe_dxil.lower.operation import number_of
 from shaderpipe_dxil.lower.resources import Resource, Resources, creation, derived_from, library_pointer
+from shaderpipe_dxil.lower.values import Values
 from shaderpipe_dxil.program.refusals import malformed, unsupported
 
 # By kind of descriptor: the capabilities for an index that is not constant, and for one that is not uniform.
@@ -54,7 +54,7 @@ class Handle:
 
 
 class Descriptors:
-    def __init__(self, context: Context, resources: Resources, declarations: Declarations) -> None:
+    def __init__(self, context: Values, resources: Resources, declarations: Declarations) -> None:
         self.context = context
         self.module = context.module
         self.resources = resources

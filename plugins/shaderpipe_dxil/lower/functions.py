@@ -10,8 +10,8 @@ from shaderpipe.ir.spv import Op, StorageClass
 from shaderpipe_dxil.llvm import model as llvm
 from shaderpipe_dxil.lower import expressions, hints, memory, numerics, waterfalls
 from shaderpipe_dxil.lower.context import Context
-from shaderpipe_dxil.lower.memory import Pointer
 from shaderpipe_dxil.lower.operation import is_precise
+from shaderpipe_dxil.lower.pointer import Pointer
 from shaderpipe_dxil.program.metadata import source_name
 from shaderpipe_dxil.program.refusals import malformed, unsupported
 

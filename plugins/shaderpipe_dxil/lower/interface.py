@@ -10,6 +10,7 @@ from shaderpipe_dxil.lower import resources as kinds
 from shaderpipe_dxil.lower.context import Context
 from shaderpipe_dxil.lower.declarations import descriptor_kind
 from shaderpipe_dxil.lower.resources import UAV, Resource
+from shaderpipe_dxil.lower.stages.base import Stage
 from shaderpipe_dxil.program.metadata import WAVE_RANGE_TAG, WAVE_SIZE_TAG, Shader
 
 # By shape.
@@ -18,14 +19,14 @@ _DIMENSIONS: Final = [
 ]  # fmt: skip
 
 
-def describe(context: Context) -> Interface:
+def describe(context: Context, stage: Stage) -> Interface:
     interface = Interface(context.shader.stage, context.entry)
     interface.stated = interface.stated._replace(
         group_size=tuple(context.group_size),
         features=tuple(sorted(dict.fromkeys(context.features))),
         wave_sizes=_wave_sizes(context.shader),
     )
-    interface.inputs, interface.outputs = context.stage.reflect_inputs(), context.stage.reflect_outputs()
+    interface.inputs, interface.outputs = stage.reflect_inputs(), stage.reflect_outputs()
     declarations = context.descriptors.declarations
     for resource in declarations.used:
         interface.bindings.append(Binding(_record(resource), declarations.variables[resource]))

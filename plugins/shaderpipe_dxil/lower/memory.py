@@ -16,6 +16,7 @@ from shaderpipe.ir.types import length_of, scalar_of, width_of
 from shaderpipe_dxil.llvm import model as llvm
 from shaderpipe_dxil.lower.context import Context
 from shaderpipe_dxil.lower.operation import GROUP_STAGES
+from shaderpipe_dxil.lower.pointer import Pointer
 from shaderpipe_dxil.lower.resources import derived_from, root_of
 from shaderpipe_dxil.program.metadata import source_name
 from shaderpipe_dxil.program.refusals import LINK_FIRST, unsupported
@@ -38,28 +39,6 @@ _ATOMICS: Final[list[int]] = [
     Op.AtomicUMax,
     Op.AtomicUMin,
 ]
-
-
-class Pointer:
-    """A stage gives an alloca, a parameter or a global a variable of its own through `context.pointers`."""
-
-    def __init__(self, variable: Inst) -> None:
-        self.variable = variable
-        self.indices: list[Inst] = []
-        # What the variable holds there, which after a cast is not what LLVM's type says.
-        self.type = variable.result_type.ref(1)
-        # Whether the last index is into an array, and so may be added to.
-        self.in_array = False
-
-    def step(self, index: Inst, type: Inst, in_array: bool) -> Pointer:
-        inner = Pointer(self.variable)
-        inner.indices, inner.type, inner.in_array = [*self.indices, index], type, in_array
-        return inner
-
-    def with_last(self, index: Inst) -> Pointer:
-        moved = Pointer(self.variable)
-        moved.indices, moved.type, moved.in_array = [*self.indices[:-1], index], self.type, True
-        return moved
 
 
 def pointer_of(context: Context, value: llvm.Value) -> Pointer:

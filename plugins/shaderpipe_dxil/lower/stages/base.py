@@ -9,7 +9,7 @@ from shaderpipe.ir.core import Function, Inst
 from shaderpipe.ir.emitter import finish
 from shaderpipe.ir.spv import BuiltIn, StorageClass
 from shaderpipe_dxil.llvm import model as llvm
-from shaderpipe_dxil.lower.context import Context
+from shaderpipe_dxil.lower.context import Context, StageState
 from shaderpipe_dxil.lower.functions import lower_function
 from shaderpipe_dxil.lower.handles import keep_indices
 from shaderpipe_dxil.lower.operation import Operation
@@ -18,7 +18,7 @@ from shaderpipe_dxil.lower.stages.matrices import flatten_matrices
 from shaderpipe_dxil.program.refusals import malformed
 
 
-class Stage:
+class Stage(StageState):
     """The handlers of a stage's operations find it as `context.stage`."""
 
     def __init__(self, context: Context, model: int) -> None:
@@ -61,10 +61,6 @@ class Stage:
         context.enter(function.add_block())
         finish(context.block)
         return function
-
-    def output_vertex(self) -> Inst | None:
-        """The vertex that StoreOutput writes, where the outputs are arrays of vertices."""
-        return None
 
     def reflect_inputs(self) -> list[interface.Port]:
         return [] if self.context.inputs is None else self.context.inputs.reflect()

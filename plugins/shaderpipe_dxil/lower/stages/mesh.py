@@ -13,8 +13,9 @@ from shaderpipe.ir.spv import BuiltIn, Capability, Decoration, ExecutionMode, Me
 from shaderpipe_dxil.llvm import model as llvm
 from shaderpipe_dxil.lower import memory
 from shaderpipe_dxil.lower.context import Context
-from shaderpipe_dxil.lower.memory import GROUPSHARED, Pointer
+from shaderpipe_dxil.lower.memory import GROUPSHARED
 from shaderpipe_dxil.lower.operation import Operation
+from shaderpipe_dxil.lower.pointer import Pointer
 from shaderpipe_dxil.lower.signature import Signature
 from shaderpipe_dxil.lower.stages.base import Stage, declared
 from shaderpipe_dxil.lower.stages.compute import declare_group

@@ -9,8 +9,8 @@ from shaderpipe.ir.spv import BuiltIn, Capability, Decoration, ExecutionModel, O
 from shaderpipe_dxil.llvm import model as llvm
 from shaderpipe_dxil.lower import memory
 from shaderpipe_dxil.lower.context import Context
-from shaderpipe_dxil.lower.memory import Pointer
 from shaderpipe_dxil.lower.operation import Operation, number_of
+from shaderpipe_dxil.lower.pointer import Pointer
 from shaderpipe_dxil.lower.stages.base import Stage
 from shaderpipe_dxil.lower.stages.mesh import SPIRV_1_4, pointee
 from shaderpipe_dxil.lower.stages.ray_query import ray, require_flags, transform_type
