@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any, NamedTuple
 
-__all__ = ["Member", "Reflection", "Resource", "Varying"]
+__all__ = ["Constant", "Member", "Reflection", "Resource", "Varying"]
 
 FORMAT_VERSION = 1
 
@@ -31,7 +31,7 @@ class Member(NamedTuple):
 class Resource(NamedTuple):
     name: str
     # "constant-buffer", "push-constants", "raw-buffer", "structured-buffer", "typed-buffer", "texture",
-    # "sampler", "counter" or "acceleration-structure".
+    # "sampler", "counter", "acceleration-structure", "input-attachment" or "shader-record".
     kind: str
     set: int
     binding: int
@@ -52,6 +52,23 @@ class Resource(NamedTuple):
     comparison: bool = False
     # Where it went in each target that was written, by the target's name.
     slots: dict[str, dict[str, Any]] = {}  # noqa: RUF012
+    # Whether a texture's or a sampler's descriptor is a combined image sampler.
+    combined: bool = False
+    # Bytes from the start of the push constants or of the shader record.
+    offset: int = 0
+    attachment_index: int | None = None
+    # False for one that the source declares, and that was kept though the code does not have it.
+    used: bool = True
+
+
+class Constant(NamedTuple):
+    """A specialization constant."""
+
+    name: str
+    id: int
+    scalar: str
+    # "inf", "-inf" and "nan" are strings, since JSON has no such numbers.
+    default: bool | int | float | str
 
 
 class Varying(NamedTuple):
@@ -87,9 +104,21 @@ class Reflection(NamedTuple):
     wave_sizes: tuple[int, ...] = ()
     # What else each target that was written tells its host, by the target's name.
     targets: dict[str, dict[str, Any]] = {}  # noqa: RUF012
+    constants: tuple[Constant, ...] = ()
+    # As data that JSON can hold; docs/bindings.md has the keys.
+    root_signature: dict[str, Any] | None = None
+    local_root_signature: dict[str, Any] | None = None
+    # Under that model, the counts in SDL's create-info struct, by the names of its fields.
+    sdl3: dict[str, int] | None = None
 
 
-_NESTED: dict[str, Any] = {"members": Member, "inputs": Varying, "outputs": Varying, "resources": Resource}
+_NESTED: dict[str, Any] = {
+    "members": Member,
+    "inputs": Varying,
+    "outputs": Varying,
+    "resources": Resource,
+    "constants": Constant,
+}
 
 
 def to_json(reflection: Reflection) -> dict[str, Any]:

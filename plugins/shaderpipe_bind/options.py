@@ -78,6 +78,7 @@ class Remap(Slot):
 class BindingOptions:
     """The whole table."""
 
+    keep_unused: bool = False
     shift: Shifts = field(default_factory=Shifts)
     # By the number of the register space.
     space: dict[str, Space] = field(default_factory=dict)

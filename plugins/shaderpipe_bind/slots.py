@@ -24,20 +24,31 @@ def _first(*choices: int | None) -> int:
     raise ValueError("the last choice must be a number")
 
 
+class _Claim:
+    def __init__(self, resource: Resource, register: str, owner: str, shares: str) -> None:
+        self.kind = descriptor_kind(resource)
+        self.combined = resource.combined
+        self.register = register
+        self.owner = owner
+        # What others must have in common with it to share its slot.
+        self.shares = shares
+
+
 class Slots:
     """The slots of one shader. `shifts` are those that the user set."""
 
     def __init__(self, options: BindingOptions, shifts: dict[str, int]) -> None:
         self.options = options
         self.shifts = shifts
-        # Who has each slot, and what others must have in common with it to share it.
-        self.owners: dict[tuple[int, int], tuple[str, str]] = {}
+        self.claims: dict[tuple[int, int], list[_Claim]] = {}
+        # Those that [bindings.resource] has given a binding.
+        self.pinned: set[str] = set()
 
     def assign(self, interface: Interface) -> None:
         previous = ""
         for binding in interface.bindings:
             resource = binding.current()
-            if resource.kind == "push-constants" or not binding.variables:
+            if resource.kind in ("push-constants", "shader-record") or (resource.used and not binding.variables):
                 pass
             elif binding.is_placed():
                 self._move(binding, resource)
@@ -69,6 +80,8 @@ class Slots:
         if len(keys) > 1:
             raise UsageError(f"[bindings.resource] names {owner} twice: {keys[0]!r} and {keys[1]!r}", hint="Keep one.")
         remap = options.resource[keys[0]] if keys else _NO_REMAP
+        if remap.binding is not None:
+            self.pinned.add(owner)
         rules = options.space.get(str(space), _NO_SPACE)
         shifted = int(register[1:]) + _first(getattr(rules, "counter" if is_counter else register[0]), shift)
         number = _first(remap.counter_binding if is_counter else remap.binding, shifted)
@@ -85,10 +98,19 @@ class Slots:
         hint = "Change a shift in [bindings.shift], or move a resource in [bindings.resource]."
         if slot[1] >> 32:
             raise InputError(f"the binding of {owner}, {slot[1]}, does not fit in 32 bits", hint=hint)
-        other = self.owners.get(slot)
-        if other is not None and not (shares and other[1] == shares):
-            raise InputError(f"{other[0]} and {owner} both map to set {slot[0]}, binding {slot[1]}", hint=hint)
-        self.owners[slot] = owner, shares
         resource = binding.current()
+        claim = _Claim(resource, register_of(binding)[0], owner, shares)
+        others = self.claims.setdefault(slot, [])
+        for other in others:
+            if not (shares and other.shares == shares) and not self._are_a_pair(other, claim):
+                raise InputError(f"{other.owner} and {owner} both map to set {slot[0]}, binding {slot[1]}", hint=hint)
+        others.append(claim)
         if not binding.is_placed() or slot != (resource.set, resource.binding):
             binding.place(slot[0], slot[1])
+
+    def _are_a_pair(self, one: _Claim, other: _Claim) -> bool:
+        """A texture and a sampler make a combined image sampler, unless they meet by chance, as t128 and s0 do."""
+        if {one.kind, other.kind} != {"texture", "sampler"} or one.combined or other.combined:
+            return False
+        same_number = bool(one.register) and one.register[1:] == other.register[1:]
+        return same_number or one.owner in self.pinned or other.owner in self.pinned

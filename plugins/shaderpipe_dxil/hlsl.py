@@ -1,4 +1,4 @@
-"""The reader of HLSL: dxc makes DXIL of it, which is read as any other."""
+"""The reader of HLSL: dxc makes DXIL or SPIR-V of it, which is read as any other."""
 
 # mypyc: interpreted
 
@@ -27,15 +27,31 @@ def recognise(source: Source) -> bool:
 
 
 def read(job: Job) -> "Module":
+    if job.config.options("dxc").route == "spirv":
+        from shaderpipe_dxil import hlsl_spirv
+
+        return hlsl_spirv.read(job)
     from shaderpipe_dxil.hlsl_lines import locate
     from shaderpipe_dxil.reader import read_source
 
-    return read_source(job, _compiled(job), locate)
+    module = read_source(job, _compiled(job), locate)
+    if job.config.options("bindings").keep_unused:
+        from shaderpipe_dxil.program.loading import load_program
+        from shaderpipe_dxil.unused import keep_unused
+
+        # -fcgl stops before the optimizer drops them. A job of its own, so that nothing is reported twice.
+        early = compile_hlsl(Job(job.source, job.config), "-fcgl")
+        keep_unused(module, load_program(job.source._replace(data=early), bodies=False))
+    return module
 
 
 def entries(job: Job) -> list[str]:
     if not (job.source.profile or "").startswith("lib_"):
         return []
+    if job.config.options("dxc").route == "spirv":
+        from shaderpipe_dxil import hlsl_spirv
+
+        return hlsl_spirv.entries(job)
     from shaderpipe_dxil.reader import source_entries
 
     return source_entries(job, _compiled(job))

@@ -22,7 +22,7 @@ def shaderpipe_readers() -> list[Reader]:
 @hookimpl
 def shaderpipe_sections() -> list[Section]:
     options = "shaderpipe_dxil.program.dxc:DxcOptions"
-    return [Section("dxc", "where dxc is, its further arguments and its time limit", options)]
+    return [Section("dxc", "where dxc is, its back end, its further arguments and its time limit", options)]
 
 
 @hookimpl

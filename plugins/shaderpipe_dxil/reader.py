@@ -49,6 +49,10 @@ def read_source(job: Job, source: Source, locate: Locator | None = None) -> Modu
     module.sources = sources
     if program.module.declared_at:
         _place_resources(program, module)
+    if job.config.options("bindings").keep_unused:
+        from shaderpipe_dxil.unused import keep_unused
+
+        keep_unused(module, program)
     program.module.release()
     return module
 

@@ -10,7 +10,7 @@ import re
 from shaderpipe.config import Config
 from shaderpipe.files import decode_text, read_bytes
 from shaderpipe.hooks import Job, Source
-from shaderpipe_dxil.program import Program, compile_hlsl, load_program
+from shaderpipe_dxil.program import Program, compile_hlsl, compile_to_spirv, load_program
 from shaderpipe_layout.dxil import known_names, read_program
 from shaderpipe_layout.model import Layout, Place, Remark, no_such_struct, place_in
 
@@ -47,6 +47,8 @@ class _Texts:
 
 def read_hlsl(source: Source, name: str, uniform: bool, config: Config | None) -> Layout:
     config = config or Config.load()
+    if config.options("dxc").route == "spirv":
+        return _read_for_vulkan(source, name, uniform, config)
     job = Job(source, config) if source.profile else _library_job(source, config)
     program = _compile(job)
     texts = _Texts(source, job.dependencies)
@@ -59,12 +61,37 @@ def read_hlsl(source: Source, name: str, uniform: bool, config: Config | None) -
             raise no_such_struct(name, [*known_names(program, uniform), *texts.declarations], source.name)
         program = _with_probe(source, _probe_struct(name, uniform, 0), config)
         if not uniform:
-            message = f"no buffer holds `{name}`, so it is laid out as in a structured buffer"
-            if _SEMANTIC.search(texts.body(name)):
-                message += "; as a vertex input, its offsets and formats are the input layout's, which is not checked"
-            warnings.append(Remark(message, texts.locate(name, ""), "For a constant buffer's layout, give --uniform."))
+            warnings.append(_in_no_buffer(texts, name))
     layout = read_program(program, source.name, name, texts.locate, uniform=uniform)
     return layout._replace(files=(source.name, *job.dependencies), warnings=tuple(warnings))
+
+
+def _read_for_vulkan(source: Source, name: str, uniform: bool, config: Config) -> Layout:
+    from shaderpipe.spirv.reader import read_spirv
+    from shaderpipe_layout.spirv import read_module, struct_names
+
+    if not source.profile:
+        text = f"{source.text()}\nvoid shaderpipe_main() {{}}\n"
+        source = source._replace(data=text.encode(), profile="ps_6_3", entry="shaderpipe_main")
+    job = Job(source, config)
+    # -fcgl stops before the optimizer, which drops the buffers that no code uses.
+    module = read_spirv(compile_to_spirv(job, "-fcgl", "-Vd"))
+    texts = _Texts(source, job.dependencies)
+    warnings = []
+    is_struct = name in texts.declarations and not texts.declarations[name][1][1].endswith("buffer")
+    if is_struct and name not in struct_names(module, uniform):
+        text = f"{source.text()}\n{_declare(name, uniform, 0)}"
+        module = read_spirv(compile_to_spirv(Job(source._replace(data=text.encode()), config), "-fcgl", "-Vd"))
+        warnings += [] if uniform else [_in_no_buffer(texts, name)]
+    layout = read_module(module, source.name, name, texts.locate, uniform=uniform)
+    return layout._replace(files=(source.name, *job.dependencies), warnings=tuple(warnings))
+
+
+def _in_no_buffer(texts: _Texts, name: str) -> Remark:
+    message = f"no buffer holds `{name}`, so it is laid out as in a structured buffer"
+    if _SEMANTIC.search(texts.body(name)):
+        message += "; as a vertex input, its offsets and formats are the input layout's, which is not checked"
+    return Remark(message, texts.locate(name, ""), "For a constant buffer's layout, give --uniform.")
 
 
 def _compile(job: Job) -> Program:
@@ -87,11 +114,14 @@ def _use(value: str, index: int) -> str:
     return f"export void shaderpipe_use{index}() {{ shaderpipe_output.Store(0, (uint){value}); }}\n"
 
 
-def _probe_struct(name: str, constant: bool, index: int) -> str:
-    variable = f"shaderpipe_input{index}"
+def _declare(name: str, constant: bool, index: int) -> str:
     if constant:
-        return f"cbuffer shaderpipe_buffer{index} {{ {name} {variable}; }};\n" + _use(variable, index)
-    return f"StructuredBuffer<{name}> {variable};\n" + _use(f"{variable}[0]", index)
+        return f"cbuffer shaderpipe_buffer{index} {{ {name} shaderpipe_input{index}; }};\n"
+    return f"StructuredBuffer<{name}> shaderpipe_input{index};\n"
+
+
+def _probe_struct(name: str, constant: bool, index: int) -> str:
+    return _declare(name, constant, index) + _use(f"shaderpipe_input{index}{'' if constant else '[0]'}", index)
 
 
 def _probe_declared(texts: _Texts, name: str, uniform: bool) -> tuple[str, str]:

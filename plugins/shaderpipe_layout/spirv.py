@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+
+from shaderpipe.interface.decoding import peel_arrays
 from shaderpipe.ir import Inst, Module, constant_bits
-from shaderpipe.ir.spv import Decoration, Op
+from shaderpipe.ir.spv import Decoration, Op, StorageClass
 from shaderpipe_layout.model import (
     MAX_DEPTH,
     Array,
@@ -24,21 +27,43 @@ from shaderpipe_layout.model import (
 _ARRAYS = (Op.TypeArray, Op.TypeRuntimeArray)
 
 
-def read_module(module: Module, file: str, name: str) -> Layout:
-    """`name` is a struct's, or that of a variable that holds one. A struct with no name goes by "%ID"."""
+def struct_names(module: Module, uniform: bool) -> list[str]:
+    return list(_structs(module, uniform)[0])
+
+
+def _structs(module: Module, uniform: bool) -> tuple[dict[str, list[Inst]], dict[str, list[Inst]]]:
+    """By their own names, and by those of the variables that hold them."""
+    wanted = _in_constant_buffers(module) if uniform else set(module.globals)
     types: dict[str, list[Inst]] = {}
     variables: dict[str, list[Inst]] = {}
     for inst in module.globals:
-        if _has_layout(inst):
+        if _has_layout(inst) and inst in wanted:
             types.setdefault(_without_prefixes(inst.name) or f"%{inst.id}", []).append(inst)
         elif inst.op == Op.Variable and inst.name and inst.result_type.op == Op.TypePointer:
             held = _without_arrays(inst.result_type.ref(1))
-            if _has_layout(held):
+            if _has_layout(held) and held in wanted:
                 variables.setdefault(inst.name, []).append(_buffer_element(held))
+    return types, variables
+
+
+def _in_constant_buffers(module: Module) -> set[Inst]:
+    found: set[Inst] = set()
+    for inst in reversed(module.globals):
+        is_root = inst.op == Op.TypePointer and inst.literal(0) in (StorageClass.Uniform, StorageClass.PushConstant)
+        if inst in found or (is_root and _without_arrays(inst.ref(1)).decoration(Decoration.Block) is not None):
+            found.update(part for part in inst.operands if isinstance(part, Inst))
+    return found
+
+
+def read_module(
+    module: Module, file: str, name: str, locate: Callable[[str, str], Place] | None = None, *, uniform: bool = False
+) -> Layout:
+    """`name` is a struct's, or that of a variable that holds one. A struct with no name goes by "%ID"."""
+    types, variables = _structs(module, uniform)
     candidates = types.get(_without_prefixes(name)) or variables.get(name)
     if not candidates:
         raise no_such_struct(name, [*types, *variables], file)
-    converter = _Converter(module, Place(file))
+    converter = _Converter(module, Place(file), locate or (lambda struct, member: Place(file)))
     first, *others = (converter.struct(candidate, 0) for candidate in candidates)
     if any(signature(other) != signature(first) for other in others):
         hint = f"Name the buffer's variable instead: {', '.join(sorted(variables))}."
@@ -56,9 +81,7 @@ def _has_layout(type: Inst) -> bool:
 
 
 def _without_arrays(type: Inst) -> Inst:
-    while type.op in _ARRAYS:
-        type = type.ref(0)
-    return type
+    return peel_arrays(type)[0]
 
 
 def _buffer_element(block: Inst) -> Inst:
@@ -77,7 +100,8 @@ def _base_alignment(type: Type) -> int:
 
 
 class _Converter:
-    def __init__(self, module: Module, place: Place) -> None:
+    def __init__(self, module: Module, place: Place, locate: Callable[[str, str], Place]) -> None:
+        self.locate = locate
         self.place = place
         self._structs: dict[Inst, Struct] = {}
         self._strides = {
@@ -87,17 +111,18 @@ class _Converter:
     def struct(self, type: Inst, depth: int) -> Struct:
         if type not in self._structs:
             names = {n.literal(0): str(n.operands[1]) for n in type.annotations or () if n.op == Op.MemberName}
+            name = _without_prefixes(type.name) or f"struct_{type.id}"
             members = []
             for index in range(len(type.operands)):
                 member = self._type(type.ref(index), type, index, depth + 1)
                 offset = self._required(type, "Offset", index)
                 # DXC leaves a base class unnamed here, and names it for its type in DXIL.
                 unnamed = type.ref(index).name if names and index == 0 else ""
-                members.append(Member(names.get(index) or unnamed, offset, member, spell(member), self.place))
+                place = self.locate(name, names.get(index, ""))
+                members.append(Member(names.get(index) or unnamed, offset, member, spell(member), place))
             end = max((member.end for member in members), default=0)
             align = max((_base_alignment(member.type) for member in members), default=1)
-            name = _without_prefixes(type.name) or f"struct_{type.id}"
-            struct = Struct(name, tuple(members), end, self.place, align)
+            struct = Struct(name, tuple(members), end, self.locate(name, ""), align)
             # SPIR-V states a struct's size only as the stride of an array of it.
             if stride := self._strides.get(type):
                 struct.size = max(stride, end)

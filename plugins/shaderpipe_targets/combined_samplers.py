@@ -2,14 +2,17 @@
 
     uniform sampler2D albedo;    ->    uniform texture2D albedo;  uniform sampler albedo_sampler;
 
-The sampler is added at the texture's binding plus the shift of `s` registers, or at the next free one.
+The sampler is added at the texture's binding plus the shift of `s` registers, or at the next free one. A sampler that
+is a variable of its own on a texture's binding moves in the same way.
 """
 
 from __future__ import annotations
 
+from typing import Final
+
 from shaderpipe.interface.decoding import Layouts, peel_arrays, resource_of
 from shaderpipe.interface.linking import interface_of
-from shaderpipe.interface.model import Binding
+from shaderpipe.interface.model import Binding, Interface
 from shaderpipe.ir import Inst, Module, Op
 from shaderpipe.ir.emitter import Emitter
 from shaderpipe.ir.rewriting import rewrite
@@ -25,9 +28,13 @@ from shaderpipe_targets.resources import (
     slot_of,
 )
 
+_USUAL_SHIFT: Final = 128
+
 
 def run(job: Job, _: None) -> None:
     module, interface = job.module, interface_of(job.module)
+    if interface is not None:
+        _move_samplers(job, interface)
     variables = [variable for binding in bindings_of(module) for variable in binding.variables]
     combined = [variable for variable in variables if element_type(variable).op == Op.TypeSampledImage]
     if interface is None or not combined:
@@ -67,6 +74,16 @@ def run(job: Job, _: None) -> None:
         return loads[0] if len(loads) == 1 else code.emit(Op.SampledImage, inst.type, [loads[0], loads[1]])
 
     rewrite(module, rule)
+
+
+def _move_samplers(job: Job, interface: Interface) -> None:
+    placed = [(binding, binding.current()) for binding in bindings_of(job.module)]
+    textures = {(each.set, each.binding) for _, each in placed if each.kind == "texture"}
+    # A shift of 0 is one way to make them share.
+    shift: int = job.config.options("bindings").shift.s or _USUAL_SHIFT
+    for binding, each in placed:
+        if each.kind == "sampler" and (each.set, each.binding) in textures:
+            binding.place(each.set, free_run(interface, each.set, each.binding + shift, 1))
 
 
 def _arrays_of(module: Module, like: Inst, element: Inst) -> Inst:

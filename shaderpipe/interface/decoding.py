@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import math
+from struct import calcsize, unpack_from
 from typing import Final
 
 from shaderpipe.errors import InputError
@@ -9,7 +11,7 @@ from shaderpipe.ir.core import Inst
 from shaderpipe.ir.grammar_tables import ENUMERANTS
 from shaderpipe.ir.module import EntryPoint, Module, constant_bits
 from shaderpipe.ir.spv import Decoration, Dim, ExecutionMode, ExecutionModel, Op, StorageClass
-from shaderpipe.reflection import Member, Resource, Varying
+from shaderpipe.reflection import Constant, Member, Resource, Varying
 
 __all__ = [
     "STAGES",
@@ -20,6 +22,7 @@ __all__ = [
     "resource_of",
     "resource_variables",
     "scalar_name",
+    "specialization_constants",
     "varying_of",
 ]
 
@@ -45,7 +48,14 @@ _BOUND: Final = (
     StorageClass.Uniform,
     StorageClass.StorageBuffer,
     StorageClass.PushConstant,
+    StorageClass.ShaderRecordBufferKHR,
 )
+_IMAGE_KINDS: Final[dict[int, str]] = {Dim.Buffer: "typed-buffer", Dim.SubpassData: "input-attachment"}
+_BLOCK_KINDS: Final[dict[int, str]] = {
+    StorageClass.PushConstant: "push-constants",
+    StorageClass.ShaderRecordBufferKHR: "shader-record",
+}
+_STRUCT_CODES: Final = {"i8": "<b", "i16": "<h", "i32": "<i", "i64": "<q", "f16": "<e", "f32": "<f", "f64": "<d"}
 _MAX_STRUCT_DEPTH: Final = 64
 # Shared struct types can describe far more members than the file has words.
 _MAX_MEMBERS: Final = 100_000
@@ -63,6 +73,27 @@ def group_size(entry: EntryPoint) -> tuple[int, ...]:
 def _length(value: Inst) -> int:
     """A specialisation constant counts with its default."""
     return value.literal(0) if value.op == Op.SpecConstant and value.operands else constant_bits(value) or 0
+
+
+def specialization_constants(module: Module) -> tuple[Constant, ...]:
+    found: list[Constant] = []
+    for inst in module.globals:
+        if Op.SpecConstantTrue <= inst.op <= Op.SpecConstant:
+            number = inst.decoration(Decoration.SpecId)
+            if number is not None:
+                found.append(Constant(inst.name, number, scalar_name(inst.result_type)[0], _default(inst)))
+    return tuple(found)
+
+
+def _default(constant: Inst) -> bool | int | float | str:
+    if constant.op != Op.SpecConstant:
+        return constant.op == Op.SpecConstantTrue
+    words = b"".join([constant.literal(at).to_bytes(4, "little") for at in range(len(constant.operands))])
+    code = _STRUCT_CODES.get(scalar_name(constant.result_type)[0], "")
+    if not code or len(words) < calcsize(code):
+        return int.from_bytes(words, "little")
+    value: int | float = unpack_from(code, words)[0]
+    return value if math.isfinite(value) else str(value)
 
 
 def peel_arrays(type: Inst) -> tuple[Inst, list[int], int]:
@@ -106,6 +137,11 @@ def varying_of(variable: Inst) -> Varying:
     )
 
 
+def block_kind(variable: Inst) -> str:
+    """The `kind` of a variable that needs no descriptor, or ""."""
+    return _BLOCK_KINDS.get(variable.literal(0), "")
+
+
 def _or_none(value: int | None) -> int:
     return -1 if value is None else value
 
@@ -131,11 +167,14 @@ def resource_of(variable: Inst, layouts: Layouts) -> Resource:
     resource = Resource(variable.name or type.name, "sampler", group, binding, count=dimensions[0] if dimensions else 1)
     writable = variable.decoration(Decoration.NonWritable) is None
     if type.op == Op.TypeSampledImage:
-        type = type.ref(0)
+        type, resource = type.ref(0), resource._replace(combined=True)
     if type.op == Op.TypeImage:
         dimension = _DIMENSIONS.get(type.literal(1), "")
+        if type.literal(1) == Dim.SubpassData:
+            index = variable.decoration(Decoration.InputAttachmentIndex)
+            resource, dimension, writable = resource._replace(attachment_index=index), "2d", False
         return resource._replace(
-            kind="typed-buffer" if type.literal(1) == Dim.Buffer else "texture",
+            kind=_IMAGE_KINDS.get(type.literal(1), "texture"),
             writable=writable and type.literal(5) == 2,
             dimension=dimension and dimension + "-ms" * (type.literal(4) == 1) + "-array" * (type.literal(3) == 1),
             scalar=scalar_name(type.ref(0))[0],
@@ -151,7 +190,7 @@ def resource_of(variable: Inst, layouts: Layouts) -> Resource:
             kind = "raw-buffer" if only.scalar == "u32" and only.array_stride == 4 else "structured-buffer"
             return resource._replace(kind=kind, writable=writable, size=only.array_stride, members=only.members)
         return resource._replace(kind="raw-buffer", writable=writable, size=_extent(members), members=members)
-    kind = "push-constants" if variable.literal(0) == StorageClass.PushConstant else "constant-buffer"
+    kind = _BLOCK_KINDS.get(variable.literal(0), "constant-buffer")
     return resource._replace(kind=kind, size=_extent(members), members=members)
 
 

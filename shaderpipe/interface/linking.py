@@ -3,7 +3,15 @@
 from __future__ import annotations
 
 from shaderpipe.errors import InputError
-from shaderpipe.interface.decoding import STAGES, Layouts, resource_of, resource_variables, varying_of
+from shaderpipe.interface.decoding import (
+    STAGES,
+    Layouts,
+    block_kind,
+    peel_arrays,
+    resource_of,
+    resource_variables,
+    varying_of,
+)
 from shaderpipe.interface.model import Binding, Interface, Port
 from shaderpipe.ir.core import Inst
 from shaderpipe.ir.module import Module
@@ -58,8 +66,11 @@ def _of_class(insts: list[Inst], storage: int) -> list[Inst]:
 
 
 def _holds(variable: Inst, resource: Resource) -> bool:
-    if variable.literal(0) == StorageClass.PushConstant or resource.kind == "push-constants":
-        return variable.literal(0) == StorageClass.PushConstant and resource.kind == "push-constants"
+    if block_kind(variable) or resource.kind in ("push-constants", "shader-record"):
+        return block_kind(variable) == resource.kind
+    is_sampler = peel_arrays(variable.result_type.ref(1))[0].op == Op.TypeSampler
+    if not resource.used or (resource.combined and is_sampler != (resource.kind == "sampler")):
+        return False
     binding = variable.decoration(Decoration.Binding)
     if binding is None:
         return variable.name == (resource.name or resource.register)

@@ -8,7 +8,16 @@ from __future__ import annotations
 from typing import Any
 
 from shaderpipe.analysis.uses import reached_from
-from shaderpipe.interface.decoding import Layouts, group_size, peel_arrays, resource_of, resource_variables, varying_of
+from shaderpipe.interface.decoding import (
+    Layouts,
+    block_kind,
+    group_size,
+    peel_arrays,
+    resource_of,
+    resource_variables,
+    specialization_constants,
+    varying_of,
+)
 from shaderpipe.ir.core import Inst
 from shaderpipe.ir.module import Description, EntryPoint, Module
 from shaderpipe.ir.spv import Decoration, StorageClass
@@ -32,9 +41,16 @@ class Binding:
         self.format = ""
 
     def is_placed(self) -> bool:
-        return all([_is_pushed(each) or each.decoration(Decoration.Binding) is not None for each in self.variables])
+        """Before `bind`, whether the source gave it a place."""
+        if not self.resource.used:
+            return not self.resource.register
+        return all(
+            [bool(block_kind(each)) or each.decoration(Decoration.Binding) is not None for each in self.variables]
+        )
 
     def place(self, set: int, binding: int) -> None:
+        if not self.variables:
+            self.resource = self.resource._replace(set=set, binding=binding)
         for variable in self.variables:
             if variable.decoration(Decoration.Binding) is None:
                 later, variable.annotations = variable.annotations or [], None
@@ -51,7 +67,7 @@ class Binding:
         variable = self.variables[0]
         dimensions = peel_arrays(variable.result_type.ref(1))[1]
         return self.resource._replace(
-            kind="push-constants" if _is_pushed(variable) else self.resource.kind,
+            kind=block_kind(variable) or self.resource.kind,
             set=variable.decoration(Decoration.DescriptorSet) or 0,
             binding=variable.decoration(Decoration.Binding) or 0,
             count=dimensions[0] if dimensions else 1,
@@ -137,6 +153,8 @@ class Interface(Description):
     def reflect(self, module: Module) -> Reflection:
         self.follow(module)
         resources = [binding.current() for binding in self.bindings]
+        if all([binding.is_placed() for binding in self.bindings if binding.variables]):
+            resources = _combine(resources)
         if self.stated.capabilities:
             for resource in resources:
                 resource.slots["spirv"] = {"set": resource.set, "binding": resource.binding}
@@ -150,11 +168,22 @@ class Interface(Description):
             outputs=tuple([port.current() for port in self.outputs]),
             resources=tuple(resources),
             targets=dict(self.targets),
+            constants=specialization_constants(module),
         )
 
 
-def _is_pushed(variable: Inst) -> bool:
-    return variable.literal(0) == StorageClass.PushConstant
+def _combine(resources: list[Resource]) -> list[Resource]:
+    """Only a combined image sampler can serve both a texture and a sampler."""
+    samplers = {(each.set, each.binding) for each in resources if each.kind == "sampler"}
+    shared = samplers.intersection([(each.set, each.binding) for each in resources if each.kind == "texture"])
+    if not shared:
+        return resources
+    return [
+        each._replace(combined=True)
+        if each.kind in ("texture", "sampler") and (each.set, each.binding) in shared
+        else each
+        for each in resources
+    ]
 
 
 def descriptor_kind(resource: Resource) -> str:

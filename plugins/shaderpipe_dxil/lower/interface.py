@@ -29,7 +29,7 @@ def describe(context: Context, stage: Stage) -> Interface:
     interface.inputs, interface.outputs = stage.reflect_inputs(), stage.reflect_outputs()
     declarations = context.descriptors.declarations
     for resource in declarations.used:
-        interface.bindings.append(Binding(_record(resource), declarations.variables[resource]))
+        interface.bindings.append(Binding(record_of(resource), declarations.variables[resource]))
         if resource.counted:
             counter = declarations.views[resource, 0].variable
             record = reflection.Resource(
@@ -39,7 +39,7 @@ def describe(context: Context, stage: Stage) -> Interface:
     return interface
 
 
-def _record(resource: Resource) -> reflection.Resource:
+def record_of(resource: Resource) -> reflection.Resource:
     kind = _kind(resource)
     return reflection.Resource(
         resource.name,

@@ -151,7 +151,7 @@ class Resource:
             raise malformed(f"the resource {self.label} has an impossible kind, element type or size")
 
 
-def _declared(register_class: int, node: llvm.Node) -> Resource:
+def declared_resource(register_class: int, node: llvm.Node) -> Resource:
     resource = Resource(register_class, declared_shape(register_class, node))
     resource.id, resource.space, resource.first_register = node.integer(0), node.integer(3), node.integer(4)
     resource.count = 0 if node.integer(5) == _UNBOUNDED else node.integer(5)
@@ -260,7 +260,7 @@ def root_of(pointer: llvm.Value) -> llvm.Value:
 
 def _checked(module: llvm.Module, register_class: int, node: llvm.Node) -> Resource:
     try:
-        resource = _declared(register_class, node)
+        resource = declared_resource(register_class, node)
         resource.check()
     except InputError as error:
         raise located(module.declared_at.get((register_class, node.integer(0))), error) from None

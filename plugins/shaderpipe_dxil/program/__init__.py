@@ -12,22 +12,22 @@ if TYPE_CHECKING:
     from shaderpipe_dxil.program import metadata, opcodes, resources
     from shaderpipe_dxil.program.annotations import Annotations, Field, StructLayout, struct_name
     from shaderpipe_dxil.program.container import Container
-    from shaderpipe_dxil.program.dxc import compile_hlsl
+    from shaderpipe_dxil.program.dxc import compile_hlsl, compile_to_spirv
     from shaderpipe_dxil.program.dxc_inputs import note_arguments
     from shaderpipe_dxil.program.loading import Program, load_program, recognise
     from shaderpipe_dxil.program.metadata import Element, Shader, read_shaders
     from shaderpipe_dxil.program.refusals import malformed, unsupported
 
 __all__ = [
-    "Annotations", "Container", "Element", "Field", "Program", "Shader", "StructLayout", "compile_hlsl", "llvm",
-    "load_program", "malformed", "metadata", "note_arguments", "opcodes", "read_shaders", "recognise", "resources",
-    "struct_name", "unsupported",
+    "Annotations", "Container", "Element", "Field", "Program", "Shader", "StructLayout", "compile_hlsl",
+    "compile_to_spirv", "llvm", "load_program", "malformed", "metadata", "note_arguments", "opcodes", "read_shaders",
+    "recognise", "resources", "struct_name", "unsupported",
 ]  # fmt: skip
 
 _HOMES = {
     "annotations": ("Annotations", "Field", "StructLayout", "struct_name"),
     "container": ("Container",),
-    "dxc": ("compile_hlsl",),
+    "dxc": ("compile_hlsl", "compile_to_spirv"),
     "dxc_inputs": ("note_arguments",),
     "loading": ("Program", "load_program", "recognise"),
     "metadata": ("Element", "Shader", "read_shaders"),

@@ -1,4 +1,4 @@
-"""HLSL to DXIL through the user's dxc, with the files that it includes and its diagnostics."""
+"""HLSL to DXIL or SPIR-V through the user's dxc, with the files that it includes and its diagnostics."""
 
 # mypyc: interpreted
 
@@ -6,9 +6,9 @@ import codecs
 import contextlib
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from shaderpipe import external
 from shaderpipe.config import Config
@@ -18,6 +18,13 @@ from shaderpipe.hooks import Job, Source
 from shaderpipe.temporary import scratch_folder
 from shaderpipe_dxil.hlsl_plugin import DXC
 from shaderpipe_dxil.program.dxc_inputs import note_arguments, note_includes
+from shaderpipe_dxil.program.dxc_vulkan import (
+    ROUTE_HINT,
+    ignored_attribute,
+    is_for_vulkan,
+    lost_warning,
+    spirv_arguments,
+)
 
 _DIAGNOSTIC = re.compile(r"(?:(.+?):(\d+)(?::(\d+))?: |.+?: )??(?:fatal )?(error|warning): (.*)")
 _SHADER_MODEL = re.compile(r"_6_(\d+|x)$")
@@ -29,11 +36,14 @@ _WIDE = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 @dataclass(frozen=True)
 class DxcOptions(external.ProgramOptions):
     arguments: tuple[str, ...] = ()
+    route: Literal["dxil", "spirv"] = "dxil"
 
     def __post_init__(self) -> None:
         super().__post_init__()
         for argument in self.arguments:
-            if argument[:1] in "-/" and argument[1:] in ("T", "E", "Fo", "P", "spirv"):
+            if argument in ("-spirv", "/spirv"):
+                raise ValueError(f'arguments may not hold {argument}: set route = "spirv"')
+            if argument[:1] in "-/" and argument[1:] in ("T", "E", "Fo", "P"):
                 raise ValueError(f"arguments may not hold {argument}: shaderpipe sets the profile, entry and output")
 
 
@@ -56,7 +66,7 @@ def locate(config: Config) -> str | None:
     return external.find(DXC, config.options("dxc"))
 
 
-def compile_hlsl(job: Job) -> bytes:
+def compile_hlsl(job: Job, *further: str) -> bytes:
     """The DXIL container of the job's source. Its includes and DXC's warnings are added to the job."""
     source = job.source
     if not source.profile:
@@ -65,7 +75,7 @@ def compile_hlsl(job: Job) -> bytes:
     options: DxcOptions = job.config.options("dxc")
     with scratch_folder() as folder:
         if source.path is not None and _is_on_disk(source):
-            compiled = _compile(job, source.path, _arguments(source, options), folder)
+            compiled = _compile(job, source.path, _arguments(source, options, further), folder)
             if _is_on_disk(source):  # else it was saved meanwhile, and dxc may have read either content
                 job.warnings += compiled.warnings
                 return compiled.data
@@ -74,9 +84,14 @@ def compile_hlsl(job: Job) -> bytes:
             file.write(source.text().encode() if source.data.startswith(_WIDE) else source.data)
         if source.path is not None:
             source = source._replace(include_dirs=(os.path.dirname(source.path), *source.include_dirs))
-        compiled = _compile(job, copy, _arguments(source, options), folder)
+        compiled = _compile(job, copy, _arguments(source, options, further), folder)
         job.warnings += compiled.warnings
         return compiled.data
+
+
+def compile_to_spirv(job: Job, *further: str) -> bytes:
+    """`compile_hlsl`, through DXC's SPIR-V back end."""
+    return compile_hlsl(job, "-spirv", *spirv_arguments(job), *further)
 
 
 def _is_on_disk(source: Source) -> bool:
@@ -87,7 +102,7 @@ def _is_on_disk(source: Source) -> bool:
     return False
 
 
-def _arguments(source: Source, options: DxcOptions) -> list[str]:
+def _arguments(source: Source, options: DxcOptions, further: Sequence[str]) -> list[str]:
     profile = source.profile or ""
     words = ["-T", profile]
     if not profile.startswith("lib_"):
@@ -99,7 +114,7 @@ def _arguments(source: Source, options: DxcOptions) -> list[str]:
     chosen = any(word.endswith("able-lifetime-markers") for word in options.arguments)
     if model and (model[1] == "x" or int(model[1]) >= 6) and not chosen:
         words.append("-disable-lifetime-markers")
-    return [*words, *options.arguments]
+    return [*words, *further, *options.arguments]
 
 
 def _compile(job: Job, path: str, arguments: list[str], folder: str) -> _Output:
@@ -140,11 +155,20 @@ def _run(job: Job, path: str, arguments: list[str], output: str) -> _Output:
     said = decode_text(result.stderr + result.stdout).replace(_as_operand(path) + ":", job.source.name + ":")
     found = list(_diagnostics(said, job.source.name))
     if result.returncode != 0 or not os.path.isfile(output):
-        raise _failure(found, said, result.returncode, job.source.name)
+        error = _failure(found, said, result.returncode, job.source.name)
+        if "-spirv" not in arguments and is_for_vulkan(f"{error.message} {error.hint}"):
+            error.hint += f"\n  {ROUTE_HINT}"
+        raise error
+    lost = [] if "-spirv" in arguments else [one for one in found if ignored_attribute(one.message, one.details)]
     warnings = [
         format_warning(one.message, file=one.file, line=one.line, column=one.column, hint="\n  ".join(one.details))
         for one in found
+        if one not in lost
     ]
+    # On the SPIR-V route this DXIL is for Direct3D, where none of them is missed.
+    if job.config.options("dxc").route == "dxil":
+        place = (lost[0].file, lost[0].line, lost[0].column) if lost else (job.source.name, 0, 0)
+        warnings += lost_warning([ignored_attribute(one.message, one.details) for one in lost], arguments, place)
     return _Output(read_bytes(output), warnings)
 
 

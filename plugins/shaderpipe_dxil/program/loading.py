@@ -114,9 +114,9 @@ def recognise(source: Source) -> bool:
     return line.startswith(_TEXT_STARTS) or (line.startswith("@") and (" global " in line or " constant " in line))
 
 
-def load_program(source: Source) -> Program:
+def load_program(source: Source, bodies: bool = True) -> Program:
     try:
-        program = _load(source)
+        program = _load(source, bodies)
     except InputError as error:
         error.file = error.file or source.name
         raise
@@ -124,13 +124,13 @@ def load_program(source: Source) -> Program:
     return program
 
 
-def _load(source: Source) -> Program:
+def _load(source: Source, bodies: bool) -> Program:
     data = source.data
     if data.startswith(container.MAGIC):
         parts = Container(data)
-        return Program(read_bitcode(parts.program()), parts)
+        return Program(read_bitcode(parts.program(), bodies), parts)
     if data.startswith(bitstream.MAGIC):
-        return Program(read_bitcode(data))
+        return Program(read_bitcode(data, bodies))
     if _is_direct3d9(data):
         message = f"this is shader model {data[1]}.{data[0]} bytecode (Direct3D 9), not DXIL"
         raise InputError(message, hint=container.RECOMPILE)
