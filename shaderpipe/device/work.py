@@ -48,6 +48,8 @@ class Image(NamedTuple):
     storage: bool = False
     # Samples cannot be uploaded: every sample of a multisampled image holds the first texel of `levels[0]`.
     samples: int = 1
+    # Makes the descriptor a combined image and sampler.
+    sampler: Sampler | None = None
 
 
 Comparison = Literal["never", "less", "equal", "less_or_equal", "greater", "not_equal", "greater_or_equal", "always"]

@@ -5,13 +5,17 @@ A driver that meets a missing or mistyped descriptor crashes or computes nonsens
 
 from __future__ import annotations
 
-from array import array
-from collections.abc import Iterator, Sequence
+import functools
 from typing import NamedTuple
 
+from shaderpipe.analysis.uses import reached_from
 from shaderpipe.device import Buffer, DeviceError, Image, Resource, Sampler, Slot, Stage, Work, texel_size
+from shaderpipe.errors import InputError
+from shaderpipe.interface.decoding import descriptor_type, group_size, peel_arrays, resource_variables
+from shaderpipe.ir import Inst, Op
 from shaderpipe.ir.grammar_tables import ENUMERANTS
-from shaderpipe.ir.spv import Decoration, Dim, ExecutionMode, Op, StorageClass
+from shaderpipe.ir.spv import Decoration
+from shaderpipe.spirv.reader import read_spirv
 
 _MAGIC = b"\x03\x02\x23\x07"
 _DIMENSIONS = {0: "1d", 1: "2d", 2: "3d", 3: "cube"}
@@ -32,14 +36,9 @@ _STAGES = {
     5365: "mesh",
 }
 RAY_STAGES = frozenset(["raygen", "intersection", "any_hit", "closest_hit", "miss", "callable"])
-# The operands through which a function can reach a resource's variable.
-_POINTER_OPERANDS = {
-    **dict.fromkeys([Op.Load, Op.AccessChain, Op.InBoundsAccessChain, Op.ArrayLength], slice(2, 3)),
-    **dict.fromkeys([Op.ImageTexelPointer, Op.CopyObject], slice(2, 3)),
-    Op.Store: slice(0, 2),
-    Op.CopyMemory: slice(0, 2),
-    Op.FunctionCall: slice(3, None),
-}
+# Work comes in rounds of the same few shaders.
+_REMEMBERED_SHADERS = 16
+_WITH_SAMPLER = " with its sampler"
 
 
 class Descriptor(NamedTuple):
@@ -82,7 +81,7 @@ def level_size(image: Image, level: int) -> tuple[int, int, int]:
 
 def checked_shaders(work: Work) -> list[Shader]:
     """The stages of `work`, once it is known to be complete and consistent."""
-    shaders = [_Scan(stage.spirv).shader(stage) for stage in work.stages]
+    shaders = list(map(_shader, work.stages))
     stages = [shader.stage for shader in shaders]
     if work.draw is None:
         whole = stages == ["compute"] or (stages.count("raygen") == 1 and RAY_STAGES.issuperset(stages))
@@ -99,6 +98,11 @@ def checked_shaders(work: Work) -> list[Shader]:
     for shader in shaders:
         _check_supplied(shader, work)
     return shaders
+
+
+def _serves_as(resource: Resource) -> list[str]:
+    kind = describe(resource)
+    return [kind, "sampler", kind + _WITH_SAMPLER] if isinstance(resource, Image) and resource.sampler else [kind]
 
 
 def _family(kind: str) -> str:
@@ -131,7 +135,7 @@ def _check_supplied(shader: Shader, work: Work) -> None:
             raise DeviceError(f"{wanted}, and nothing is bound there")
         given = elements(work.resources[descriptor.slot])
         # The images in an array may differ in shape, and a variable need only suit those that it is indexed at.
-        if descriptor.kind not in map(describe, given):
+        if not any(descriptor.kind in _serves_as(each) for each in given):
             raise DeviceError(f"{wanted}, and a {describe(given[0])} is bound there")
         if len(given) < descriptor.length:
             raise DeviceError(f"{wanted}, in an array of {descriptor.length}, and only {len(given)} are bound")
@@ -141,94 +145,42 @@ def _image_kind(dimension: str, multisampled: bool, storage: bool) -> str:
     return f"{'multisampled ' * multisampled}{dimension} {'storage' if storage else 'sampled'} image"
 
 
-def _string(words: Sequence[int]) -> str:
-    return array("I", words).tobytes().partition(b"\0")[0].decode(errors="replace")
-
-
-def instructions(spirv: bytes) -> Iterator[tuple[int, Sequence[int]]]:
-    if spirv[:4] != _MAGIC or len(spirv) % 4 or len(spirv) < 20:
+@functools.lru_cache(_REMEMBERED_SHADERS)
+def _shader(stage: Stage) -> Shader:
+    if stage.spirv[:4] != _MAGIC or len(stage.spirv) % 4 or len(stage.spirv) < 20:
         raise DeviceError("the shader is not little-endian SPIR-V")
-    words = array("I", spirv)
-    at = 5
-    while at < len(words):
-        length = words[at] >> 16
-        if length == 0 or at + length > len(words):
-            raise DeviceError(f"the SPIR-V is damaged at word {at}")
-        yield words[at] & 0xFFFF, words[at + 1 : at + length]
-        at += length
+    try:
+        module = read_spirv(stage.spirv)
+    except InputError as error:
+        raise DeviceError(f"the SPIR-V is damaged: {error.message}", hint="Run spirv-val on it.") from error
+    entries = [entry for entry in module.entry_points if stage.entry in (None, entry.name)]
+    if len(entries) != 1:
+        named = "" if stage.entry is None else f" named {stage.entry!r}"
+        raise DeviceError(f"the SPIR-V has {len(entries)} entry points{named}, and one is needed")
+    if entries[0].model not in _STAGES:
+        raise DeviceError(f"execution model {entries[0].model} cannot be run")
+    reached, names = reached_from(entries[0].function), ENUMERANTS["Capability"]
+    used = [variable for variable in resource_variables(module) if variable in reached]
+    return Shader(
+        stage.spirv,
+        entries[0].name,
+        _STAGES[entries[0].model],
+        (stage.spirv[6], stage.spirv[5]),
+        tuple(names[number][0] if number in names else str(number) for number in module.capabilities),
+        tuple(module.extensions),
+        tuple(_descriptor(variable) for variable in used if variable.decoration(Decoration.Binding) is not None),
+        "push" in map(descriptor_type, used),
+        group_size(entries[0]),
+    )
 
 
-class _Scan:
-    def __init__(self, spirv: bytes) -> None:
-        self.by_op: dict[int, list[Sequence[int]]] = {}
-        self.types: dict[int, tuple[int, Sequence[int]]] = {}
-        self.used: set[int] = set()
-        for op, operands in instructions(spirv):
-            self.by_op.setdefault(op, []).append(operands)
-            if op in _POINTER_OPERANDS:
-                self.used.update(operands[_POINTER_OPERANDS[op]])
-            elif operands and (Op.TypeImage <= op <= Op.TypePointer or op == Op.TypeAccelerationStructureKHR):
-                self.types[operands[0]] = op, operands[1:]
-
-    def all(self, op: int) -> list[Sequence[int]]:
-        return self.by_op.get(op, [])
-
-    def shader(self, stage: Stage) -> Shader:
-        try:
-            return self._shader(stage)
-        except (KeyError, IndexError) as error:
-            raise DeviceError("the SPIR-V is damaged", hint="Run spirv-val on it.") from error
-
-    def _shader(self, stage: Stage) -> Shader:
-        entries = [entry for entry in self.all(Op.EntryPoint) if stage.entry in (None, _string(entry[2:]))]
-        if len(entries) != 1:
-            named = "" if stage.entry is None else f" named {stage.entry!r}"
-            raise DeviceError(f"the SPIR-V has {len(entries)} entry points{named}, and one is needed")
-        model, function, *rest = entries[0]
-        if model not in _STAGES:
-            raise DeviceError(f"execution model {model} cannot be run")
-        if len(self.all(Op.EntryPoint)) > 1:
-            # Other entry points' resources need not be bound.
-            self.used &= set(rest)
-        variables = [variable for variable in self.all(Op.Variable) if variable[1] in self.used]
-        modes = {mode[1]: tuple(mode[2:]) for mode in self.all(Op.ExecutionMode) if mode[0] == function}
-        names = ENUMERANTS["Capability"]
-        return Shader(
-            stage.spirv,
-            _string(rest),
-            _STAGES[model],
-            (stage.spirv[6], stage.spirv[5]),
-            tuple(names[number][0] if number in names else str(number) for number, *_ in self.all(Op.Capability)),
-            tuple(map(_string, self.all(Op.Extension))),
-            tuple(self._descriptors(variables)),
-            any(variable[2] == StorageClass.PushConstant for variable in variables),
-            modes.get(ExecutionMode.LocalSize, ()),
-        )
-
-    def _descriptors(self, variables: list[Sequence[int]]) -> Iterator[Descriptor]:
-        notes = {(note[0], note[1]): note[-1] for note in self.all(Op.Decorate)}
-        constants = {constant[1]: constant[2] for constant in self.all(Op.Constant)}
-        for pointer, variable, storage, *_ in variables:
-            if (variable, Decoration.Binding) not in notes:
-                continue
-            held, length = self.types[pointer][1][1], 1
-            op, operands = self.types[held]
-            if op in (Op.TypeArray, Op.TypeRuntimeArray):
-                held, length = operands[0], constants.get(operands[1], 0) if op == Op.TypeArray else 0
-            is_storage = storage == StorageClass.StorageBuffer or (held, Decoration.BufferBlock) in notes
-            slot = notes.get((variable, Decoration.DescriptorSet), 0), notes[variable, Decoration.Binding]
-            yield Descriptor(slot, self._kind(held, is_storage), length)
-
-    def _kind(self, held: int, is_storage: bool) -> str:
-        op, operands = self.types[held]
-        if op == Op.TypeStruct:
-            return "storage buffer" if is_storage else "uniform buffer"
-        if op == Op.TypeImage:
-            dimension, _, arrayed, multisampled, sampled = operands[1:6]
-            if dimension == Dim.Buffer:
-                return "storage texel buffer" if sampled == 2 else "uniform texel buffer"
-            shape = _DIMENSIONS.get(dimension, "subpass") + "_array" * arrayed
-            return _image_kind(shape, bool(multisampled), sampled == 2)
-        return {Op.TypeSampler: "sampler", Op.TypeSampledImage: "combined image and sampler"}.get(
-            op, "acceleration structure"
-        )
+def _descriptor(variable: Inst) -> Descriptor:
+    kind, (type, dimensions, _) = descriptor_type(variable), peel_arrays(variable.result_type.ref(1))
+    if kind in ("image", "storage_image", "combined"):
+        image = type.ref(0) if type.op == Op.TypeSampledImage else type
+        shape = _DIMENSIONS.get(image.literal(1), "subpass") + "_array" * image.literal(3)
+        kind = _image_kind(shape, bool(image.literal(4)), kind == "storage_image") + _WITH_SAMPLER * (image is not type)
+    elif kind != "sampler":
+        kind = "acceleration structure" if kind == "scene" else kind.replace("_", " ") + " buffer"
+    slot = variable.decoration(Decoration.DescriptorSet) or 0, variable.decoration(Decoration.Binding) or 0
+    return Descriptor(slot, kind, dimensions[0] if dimensions else 1)

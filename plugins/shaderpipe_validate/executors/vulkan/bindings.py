@@ -15,9 +15,9 @@ from shaderpipe_validate.executors.vulkan.rays import build_scene
 _LIMITS = {
     "maxPerStageDescriptorStorageBuffers": ("storage_buffer",),
     "maxPerStageDescriptorUniformBuffers": ("uniform_buffer",),
-    "maxPerStageDescriptorSampledImages": ("sampled_image", "uniform_texel_buffer"),
+    "maxPerStageDescriptorSampledImages": ("sampled_image", "combined_image_sampler", "uniform_texel_buffer"),
     "maxPerStageDescriptorStorageImages": ("storage_image", "storage_texel_buffer"),
-    "maxPerStageDescriptorSamplers": ("sampler",),
+    "maxPerStageDescriptorSamplers": ("sampler", "combined_image_sampler"),
 }
 
 
@@ -31,6 +31,8 @@ class _Bound(NamedTuple):
 def _descriptor_type(resource: Resource) -> str:
     if isinstance(resource, Buffer):
         return resource.kind + "_buffer"
+    if isinstance(resource, Image) and resource.sampler:
+        return "combined_image_sampler"
     if isinstance(resource, Image):
         return "storage_image" if resource.storage else "sampled_image"
     return "sampler" if isinstance(resource, Sampler) else "acceleration_structure_khr"
@@ -107,6 +109,8 @@ class Bindings:
         usage = vk.VK_IMAGE_USAGE_STORAGE_BIT if source.storage else vk.VK_IMAGE_USAGE_SAMPLED_BIT
         image = self.memory.image(source, usage)
         bound = _Bound("pImageInfo", self.run.new("DescriptorImageInfo", imageView=image.view, imageLayout=LAYOUT))
+        if source.sampler:
+            bound.value.sampler = self._sampler(source.sampler).value.sampler
         if not source.storage:
             return bound
         download = self.memory.read_image(image)

@@ -1,11 +1,13 @@
 """From Vulkan's terms, which the contract uses, to WebGPU's."""
 
 import re
-from array import array
 
 from shaderpipe.device import RefusedError, Work
-from shaderpipe.ir.spv import BuiltIn, Capability, Decoration, ExecutionMode, Op
-from shaderpipe_validate.executors.interface import Shader, instructions
+from shaderpipe.ir import Builder, Op
+from shaderpipe.ir.spv import BuiltIn, Capability, Decoration, ExecutionMode
+from shaderpipe.spirv.reader import read_spirv
+from shaderpipe.spirv.writer import write_spirv
+from shaderpipe_validate.executors.interface import Shader
 
 _NUMBERS = {"sfloat": "float", "uint": "uint", "sint": "sint", "unorm": "unorm", "snorm": "snorm"}
 _SIMPLE_KINDS = ("storage buffer", "uniform buffer", "sampler")
@@ -63,42 +65,27 @@ def without_float_controls(shader: Shader) -> Shader:
     """naga refuses what `precise` and exact numerics ask of a device, and WebGPU has no way to ask it."""
     capabilities = (Capability.SignedZeroInfNanPreserve, Capability.RoundingModeRTE)
     modes = (ExecutionMode.SignedZeroInfNanPreserve, ExecutionMode.RoundingModeRTE)
-    words = array("I", shader.spirv[:20])
-    for op, args in instructions(shader.spirv):
-        if not (
-            (op == Op.Capability and args[0] in capabilities)
-            or (op == Op.ExecutionMode and args[1] in modes)
-            or (op == Op.Extension and array("I", args).tobytes().startswith(b"SPV_KHR_float_controls\0"))
-        ):
-            words.extend([(len(args) + 1) << 16 | op, *args])
-    return shader._replace(spirv=words.tobytes())
+    if {"SignedZeroInfNanPreserve", "RoundingModeRTE"}.isdisjoint(shader.capabilities):
+        return shader
+    module = read_spirv(shader.spirv)
+    module.capabilities = [each for each in module.capabilities if each not in capabilities]
+    module.extensions = [each for each in module.extensions if each != "SPV_KHR_float_controls"]
+    for function in module.functions:
+        notes = function.annotations or []
+        function.annotations = [note for note in notes if note.op != Op.ExecutionMode or note.literal(0) not in modes]
+    return shader._replace(spirv=write_spirv(module))
 
 
 def flip_position(shader: Shader) -> bytes:
     """A vertex shader that negates its position's y as it returns, since WebGPU's first row is y = +1."""
-    code = [(op, list(operands)) for op, operands in instructions(shader.spirv)]
-    marked = [args[0] for op, args in code if op == Op.Decorate and args[1:] == [Decoration.BuiltIn, BuiltIn.Position]]
-    entries = [args[1] for op, args in code if op == Op.EntryPoint]
-    if len(marked) != 1 or len(entries) != 1:
+    module = read_spirv(shader.spirv)
+    marked = [each for each in module.globals if each.decoration(Decoration.BuiltIn) == BuiltIn.Position]
+    if len(marked) != 1 or len(module.entry_points) != 1:
         raise RefusedError("the wgpu executor needs one entry point, with Position as a variable of its own")
-    pointer = next(args[0] for op, args in code if op == Op.Variable and args[1] == marked[0])
-    vector = next(args[2] for op, args in code if op == Op.TypePointer and args[0] == pointer)
-    scalar = next(args[1] for op, args in code if op == Op.TypeVector and args[0] == vector)
-    words, function = array("I", shader.spirv[:20]), 0
-    for op, args in code:
-        added = []
-        if op == Op.Function:
-            function = args[1]
-        elif op == Op.Return and function == entries[0]:
-            old, y, negated, new = range(words[3], words[3] + 4)
-            words[3] += 4
-            added = [
-                (Op.Load, [vector, old, marked[0]]),
-                (Op.CompositeExtract, [scalar, y, old, 1]),
-                (Op.FNegate, [scalar, negated, y]),
-                (Op.CompositeInsert, [vector, new, negated, old, 1]),
-                (Op.Store, [marked[0], new]),
-            ]
-        for opcode, operands in [*added, (op, args)]:
-            words.extend([(len(operands) + 1) << 16 | opcode, *operands])
-    return words.tobytes()
+    function, real = module.entry_points[0].function, module.float_type()
+    for block in function.blocks:
+        if block.terminator.op == Op.Return:
+            builder = Builder(module, function, block)
+            y = builder.access(real, marked[0], [module.u32(1)])
+            builder.store(y, builder.emit(Op.FNegate, real, [builder.load(y)]))
+    return write_spirv(module)
