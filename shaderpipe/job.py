@@ -70,6 +70,10 @@ class Job:
         self.warnings: list[str] = []
         # Lines for the user that are not warnings, such as what a check found.
         self.notes: list[str] = []
+        # What each validation found: "passed", "failed" or "not checked", and for "passed" its report.
+        self.verdicts: list[tuple[str, str]] = []
+        # Cleared where the result depends on the machine, as that of a check which found no device does.
+        self.cacheable = True
         # Seconds for each step, in order.
         self.timings: list[tuple[str, float]] = []
         # What a plugin's reader keeps for its passes, under the plugin's name.

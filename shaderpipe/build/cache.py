@@ -76,6 +76,8 @@ class Cache:
 
     def put(self, key: str, task: Task, outcome: Outcome) -> bool:
         """Whether every task with this key will now find the outcome."""
+        if not outcome.cacheable:
+            return False
         source, search = task.source, outcome.search
         includes = [os.path.abspath(tidy_path(path)) for path in outcome.dependencies]
         names = included_names(source.data).union(search.names, *map(self._file_names, includes))
@@ -143,16 +145,17 @@ def _file_digest(path: str) -> str:
 def _encode(outcome: Outcome, name: str) -> bytes:
     """A line of JSON, then the products."""
     sizes = [(product.entry, product.target, len(product.data)) for product in outcome.products]
-    head = json.dumps([name, sizes, outcome.dependencies, outcome.messages, outcome.search.folders])
+    head = json.dumps([name, sizes, outcome.dependencies, outcome.messages, outcome.search.folders, outcome.verdicts])
     return b"".join([head.encode(), b"\n", *(product.data for product in outcome.products)])
 
 
 def _decode(body: bytes, name: str) -> Outcome:
     start = body.index(b"\n") + 1
-    stored_name, sizes, dependencies, messages, folders = json.loads(body[:start].decode())
+    stored_name, sizes, dependencies, messages, folders, verdicts = json.loads(body[:start].decode())
     products = []
     for entry, target, size in sizes:
         products.append(Product(entry, target, body[start : start + size]))
         start += size
     renamed = [name + line[len(stored_name) :] if line.startswith(f"{stored_name}:") else line for line in messages]
-    return Outcome(tuple(products), tuple(dependencies), tuple(renamed), search=Search(tuple(folders)))
+    search = Search(tuple(folders))
+    return Outcome(tuple(products), tuple(dependencies), tuple(renamed), search=search, verdicts=tuple(verdicts))

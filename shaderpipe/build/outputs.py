@@ -53,7 +53,8 @@ class Outputs:
             errors += (str(error),)
         self._report.search_folders.update(outcome.search.folders)
         outputs = tuple(paths) if is_library else None
-        self._report.add(index, FAILED if errors else status, outputs, outcome.dependencies, outcome.messages, errors)
+        status = FAILED if errors else status
+        self._report.add(index, status, outputs, outcome.dependencies, outcome.messages, errors, outcome.verdicts)
 
     def _claim_library(self, index: int, paths: list[str]) -> None:
         """A library's outputs are known only once it has been read, so the plan could not check them."""

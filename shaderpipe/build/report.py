@@ -17,6 +17,7 @@ FORMAT_VERSION = 1
 TRANSLATED, CACHED, FAILED = "translated", "cached", "failed"
 # In a dry run, a unit that would be translated.
 PENDING = "pending"
+_VERDICTS = ("passed", "failed", "not checked")
 
 _BAR_WIDTH = 30
 _REDRAW_SECONDS = 0.1
@@ -29,6 +30,7 @@ class Record(NamedTuple):
     includes: tuple[str, ...] = ()
     messages: tuple[str, ...] = ()
     errors: tuple[str, ...] = ()
+    verdicts: tuple[str, ...] = ()
 
 
 class Report:
@@ -36,6 +38,7 @@ class Report:
         self.plan = plan
         self.records = [Record(PENDING)] * len(plan.units)
         self.counts: Counter[str] = Counter()
+        self.verdicts: Counter[str] = Counter()
         self.written = 0
         # Where readers have looked for includes, besides the folders that the plan gave them.
         self.search_folders: set[str] = set()
@@ -54,12 +57,14 @@ class Report:
         includes: tuple[str, ...] = (),
         messages: tuple[str, ...] = (),
         errors: tuple[str, ...] = (),
+        verdicts: tuple[str, ...] = (),
     ) -> None:
         if includes:
             includes = tuple(sys.intern(os.path.abspath(tidy_path(path))) for path in includes)
-        record = Record(status, outputs, self._shared.setdefault(includes, includes), messages, errors)
+        record = Record(status, outputs, self._shared.setdefault(includes, includes), messages, errors, verdicts)
         self.records[index] = self._shared.setdefault(record, record)
         self.counts[status] += 1
+        self.verdicts.update(verdicts)
         for line in messages:
             self.say(line)
         if self._on_terminal and time.monotonic() >= self._next_draw:
@@ -108,7 +113,10 @@ class Report:
         statuses = (PENDING if dry_run else TRANSLATED, CACHED, FAILED)
         counts = ", ".join(f"{self.counts[status]} {status}" for status in statuses)
         files = "nothing" if dry_run else f"{self.written} file{'s' * (self.written != 1)}"
-        return f"{total} shader{'s' * (total != 1)}: {counts}; {files} written in {self._seconds():.2f} s"
+        line = f"{total} shader{'s' * (total != 1)}: {counts}; {files} written in {self._seconds():.2f} s"
+        if self.verdicts:
+            line += "\nvalidation: " + ", ".join(f"{self.verdicts[verdict]} {verdict}" for verdict in _VERDICTS)
+        return line
 
     def _seconds(self) -> float:
         return time.monotonic() - self._started
@@ -117,7 +125,14 @@ class Report:
         import json
 
         counts = {status: self.counts[status] for status in (TRANSLATED, CACHED, FAILED, PENDING)}
-        summary = {"shaders": len(self.records), **counts, "written": self.written, "seconds": self._seconds()}
+        summary: dict[str, Any] = {
+            "shaders": len(self.records),
+            **counts,
+            "written": self.written,
+            "seconds": self._seconds(),
+        }
+        if self.verdicts:
+            summary["validation"] = {verdict: self.verdicts[verdict] for verdict in _VERDICTS}
         rows = (
             {
                 "source": unit.source,
@@ -130,6 +145,7 @@ class Report:
                 "messages": record.messages,
                 "errors": record.errors,
             }
+            | ({"validation": record.verdicts} if record.verdicts else {})
             for unit, record, outputs in self._rows()
         )
         shaders = ",\n".join(map(json.dumps, rows))

@@ -32,6 +32,8 @@ class Outcome(NamedTuple):
     errors: tuple[str, ...] = ()
     seconds: float = 0.0
     search: Search = Search()
+    verdicts: tuple[str, ...] = ()
+    cacheable: bool = True
 
 
 class Task(NamedTuple):
@@ -54,6 +56,8 @@ class Task(NamedTuple):
             tuple(dict.fromkeys(translation.errors)),
             time.perf_counter() - start,
             translation.search,
+            tuple(translation.verdicts),
+            translation.cacheable,
         )
 
 
@@ -65,6 +69,8 @@ class _Translation:
         self.search = Search()
         self.messages: list[str] = []
         self.errors: list[str] = []
+        self.verdicts: list[str] = []
+        self.cacheable = True
 
     def run(self) -> None:
         source = self.task.source
@@ -98,6 +104,8 @@ class _Translation:
         self.dependencies += job.dependencies
         self.search = self.search.joined(job.search)
         self.messages += job.warnings + job.notes
+        self.verdicts += [verdict for verdict, _ in job.verdicts]
+        self.cacheable &= job.cacheable
 
     def _fail(self, error: Exception, entry: str) -> None:
         known = reportable(error)

@@ -52,7 +52,7 @@ def run(arguments: Namespace) -> int:
             print(f"; after {name}\n{print_module(job.module)}", file=sys.stderr)
 
     job, data = translate(pipeline, source, target, dump, arguments.output)
-    for line in job.warnings + job.notes:
+    for line in job.warnings + job.notes + [text for _, text in job.verdicts if text]:
         print(line, file=sys.stderr)
     check_not_overwritten([arguments.output, arguments.reflect, arguments.depfile], job.inputs)
     files = [(arguments.reflect, write_reflection(job))] if arguments.reflect else []
