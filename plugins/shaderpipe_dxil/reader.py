@@ -17,6 +17,7 @@ from shaderpipe_dxil.lower.functions import lower_function
 from shaderpipe_dxil.lower.interface import describe
 from shaderpipe_dxil.lower.numerics import finish_numerics
 from shaderpipe_dxil.lower.operations.barriers import fences_uavs
+from shaderpipe_dxil.lower.precision import relax
 from shaderpipe_dxil.lower.resources import Resources
 from shaderpipe_dxil.lower.stages.table import OPERATIONS, create_stage
 from shaderpipe_dxil.lower.structs import choose_structs
@@ -127,6 +128,7 @@ def _lower(program: Program, shader: Shader, job: Job, precompiled: bool) -> Mod
     for mode, operands in context.modes.items():
         entry.function.add_mode(mode, *operands)
     finish_numerics(context, used)
+    relax(context)
     for message, hint in context.warnings.items():
         job.warn(message, hint=hint)
     context.module.description = describe(context, stage)

@@ -91,6 +91,8 @@ def binary(context: Context, instruction: llvm.Instruction) -> Inst:
             return context.negate(left)
         return context.binary(_LOGICAL[opcode], left, right)
     plain = _PLAIN.get(opcode)
+    if plain is not None and first.type is llvm.I32:
+        return context.once(plain, context.uint, [left, right])  # DXC repeats the arithmetic of flattened arrays
     if plain is not None:
         return context.binary(plain, left, right)
     if opcode == llvm.SHL:
