@@ -92,7 +92,10 @@ def binary(context: Context, instruction: llvm.Instruction) -> Inst:
         return context.binary(_LOGICAL[opcode], left, right)
     plain = _PLAIN.get(opcode)
     if plain is not None and first.type is llvm.I32:
-        return context.once(plain, context.uint, [left, right])  # DXC repeats the arithmetic of flattened arrays
+        # DXC flattens arrays after it has optimized, and leaves repeats and additions of 0.
+        if opcode == llvm.ADD and (constant_bits(left) == 0 or constant_bits(right) == 0):
+            return right if constant_bits(left) == 0 else left
+        return context.once(plain, context.uint, [left, right])
     if plain is not None:
         return context.binary(plain, left, right)
     if opcode == llvm.SHL:
