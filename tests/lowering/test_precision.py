@@ -13,7 +13,9 @@ def relaxed(module):
     """The instructions that have the decoration, each as its result and its opcode."""
     text = disassemble(module)
     marked = re.findall(r"OpDecorate (%\w+) RelaxedPrecision", text)
-    return [(name, re.search(rf"{name} = Op(\w+(?= )(?: %\w+ %\w+ [A-Z]\w+)?)", text)[1].split()[-1]) for name in marked]
+    return [
+        (name, re.search(rf"{name} = Op(\w+(?= )(?: %\w+ %\w+ [A-Z]\w+)?)", text)[1].split()[-1]) for name in marked
+    ]
 
 
 def test_variables_varyings_and_textures():

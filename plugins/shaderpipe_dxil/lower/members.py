@@ -135,7 +135,7 @@ class Members:
 
 
 def _check(piece: Piece, use: int) -> None:
-    if not 0 < len(piece.paths) <= (_MAX_CHOICES if use == LOAD else 1):
+    if not 0 < len(piece.paths) <= _MAX_CHOICES:
         raise UnsayableError
     for path in piece.paths:
         in_word = use == LOAD and piece.width == 2 and path.shape.size == 4 and path.skipped % 2 == 0

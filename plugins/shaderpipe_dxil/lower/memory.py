@@ -215,7 +215,7 @@ def _is_below(context: Context, index: Inst, length: int) -> Inst | None:
     return context.once(Op.ULessThan, context.bool, [index, context.u32(length)])
 
 
-def _access(context: Context, inside: Inst | None, op: int, type: Inst | None, operands: list[Operand]) -> Inst:
+def emit_if(context: Context, inside: Inst | None, op: int, type: Inst | None, operands: list[Operand]) -> Inst:
     """An instruction that runs only if `inside` holds, and otherwise gives zero."""
     if inside is None:
         return context.emit(op, type, operands)
@@ -249,13 +249,13 @@ def load(context: Context, instruction: llvm.Instruction) -> Inst | None:
 
 def read(context: Context, pointer: llvm.Value) -> Inst:
     place, inside = _place(context, pointer)
-    value = _access(context, inside, Op.Load, place.result_type.ref(1), [place])
+    value = emit_if(context, inside, Op.Load, place.result_type.ref(1), [place])
     return context.bitcast(context.type(pointer.type.element), value)
 
 
 def write(context: Context, pointer: llvm.Value, value: Inst) -> None:
     place, inside = _place(context, pointer)
-    _access(context, inside, Op.Store, None, [place, context.bitcast(place.result_type.ref(1), value)])
+    emit_if(context, inside, Op.Store, None, [place, context.bitcast(place.result_type.ref(1), value)])
 
 
 def atomic(context: Context, instruction: llvm.Instruction) -> Inst | None:
@@ -272,9 +272,9 @@ def atomic(context: Context, instruction: llvm.Instruction) -> Inst | None:
     if instruction.opcode == llvm.ATOMICRMW:
         if _ATOMICS[instruction.predicate] == Op.Nop:
             raise unsupported("atomicrmw nand")
-        return _access(context, inside, _ATOMICS[instruction.predicate], type, [place, scope, relaxed, value])
+        return emit_if(context, inside, _ATOMICS[instruction.predicate], type, [place, scope, relaxed, value])
     expected = context.value(instruction.operands[1])
-    old = _access(context, inside, Op.AtomicCompareExchange, type, [place, scope, relaxed, relaxed, value, expected])
+    old = emit_if(context, inside, Op.AtomicCompareExchange, type, [place, scope, relaxed, relaxed, value, expected])
     swapped = context.test(Op.IEqual, old, expected) if context.wanted(instruction) & 2 else None
     context.set_parts(instruction, [old, swapped])
     return None

@@ -243,40 +243,42 @@ def _store(context: Context, call: llvm.Instruction) -> None:
         _Place(context, handle, call, 2, memory_width(source, context.native_16_bit)).store(values)
 
 
-def _atomic_target(context: Context, call: llvm.Instruction, address: int) -> Inst:
-    handle, width = context.descriptors.handle(call.operands[1]), call.type.width
+def _emit_atomic(context: Context, call: llvm.Instruction, address: int, op: int, values: list[Inst]) -> Inst:
+    handle, width, result = context.descriptors.handle(call.operands[1]), call.type.width, context.type(call.type)
+    relaxed = [context.u32(0)] * (2 if op == Op.AtomicCompareExchange else 1)
+    settings = [context.u32(Scope.Device), *relaxed]
     if width == 64:
         context.module.require(Capability.Int64Atomics)
     if handle.resource.is_image:
-        return texels.texel_pointer(context, handle, context.arguments(call, address, 3), width)
-    if not handle.resource.is_storage_buffer:
+        pointer = texels.texel_pointer(context, handle, context.arguments(call, address, 3), width)
+    elif not handle.resource.is_storage_buffer:
         raise malformed(f"{handle.resource.label} cannot take an atomic")
-    members = _members(context, handle, call, address)
-    return _Place(context, handle, call, address, width).pointer(0) if members is None else members.pointer()
-
-
-def _atomic(context: Context, call: llvm.Instruction) -> Inst:
-    pointer, op = _atomic_target(context, call, 3), _ATOMICS[context.immediate(call, 2, len(_ATOMICS))]
+    elif (members := _members(context, handle, call, address)) is not None:
+        return members.atomic(op, result, settings, values)
+    else:
+        pointer = _Place(context, handle, call, address, width).pointer(0)
     type = pointer.result_type.ref(1)
     if type.op == Op.TypeFloat:
+        if op == Op.AtomicCompareExchange:
+            what = "a compare-exchange on a texture or a typed buffer of floats"
+            raise unsupported(what, "Declare it with uint, and use asuint.")
         if op != Op.AtomicExchange:
             raise unsupported("atomic arithmetic on a texture or a typed buffer of floats")
         context.features.append("shaderImageFloat32Atomics")
-    value = context.bitcast(type, context.argument(call, 6))
-    old = context.emit(op, type, [pointer, context.u32(Scope.Device), context.u32(0), value])
-    return context.bitcast(context.type(call.type), old)
+    old = context.emit(op, type, [pointer, *settings, *[context.bitcast(type, value) for value in values]])
+    return context.bitcast(result, old)
+
+
+def _atomic(context: Context, call: llvm.Instruction) -> Inst:
+    return _emit_atomic(
+        context, call, 3, _ATOMICS[context.immediate(call, 2, len(_ATOMICS))], [context.argument(call, 6)]
+    )
 
 
 def _compare_exchange(context: Context, call: llvm.Instruction) -> Inst:
-    pointer, relaxed = _atomic_target(context, call, 2), context.u32(0)
-    type = pointer.result_type.ref(1)
-    if type.op == Op.TypeFloat:
-        what = "a compare-exchange on a texture or a typed buffer of floats"
-        raise unsupported(what, "Declare it with uint, and use asuint.")
-    expected, value = context.bitcast(type, context.argument(call, 5)), context.bitcast(type, context.argument(call, 6))
-    scope = context.u32(Scope.Device)
-    old = context.emit(Op.AtomicCompareExchange, type, [pointer, scope, relaxed, relaxed, value, expected])
-    return context.bitcast(context.type(call.type), old)
+    return _emit_atomic(
+        context, call, 2, Op.AtomicCompareExchange, [context.argument(call, 6), context.argument(call, 5)]
+    )
 
 
 def _update_counter(context: Context, call: llvm.Instruction) -> Inst:

@@ -1,4 +1,4 @@
-"""Loads, stores and pointers for a buffer that is declared as a struct."""
+"""Loads, stores and atomics for a buffer that is declared as a struct."""
 
 from __future__ import annotations
 
@@ -11,6 +11,7 @@ from shaderpipe_dxil.llvm import model as llvm
 from shaderpipe_dxil.lower.context import Context
 from shaderpipe_dxil.lower.descriptors import Handle
 from shaderpipe_dxil.lower.members import COMPUTED, Members, Path, Piece
+from shaderpipe_dxil.lower.memory import emit_if
 from shaderpipe_dxil.lower.packing import VECTOR, Shape
 from shaderpipe_dxil.lower.ranges import WORD
 
@@ -52,22 +53,38 @@ class MemberAccess:
     def store(self, values: dict[int, Inst]) -> None:
         """By component."""
         context = self.context
-        waiting: list[Inst] = []
+        # By the vector that they are to fill.
+        waiting: dict[tuple[int, ...], list[Inst]] = {}
         for piece in self.pieces:
-            path, value = piece.paths[0], values[piece.component]
+            value = values[piece.component]
             if piece.width * 8 < width_of(value.result_type):
                 value = context.halves(value)[piece.offset // 4 & 1]
-            scalar = self._type(path.shape)
-            if self._sharing(piece, path) < max(path.parent.count, 2):
-                context.store(self._pointer(piece, path, False), context.bitcast(scalar, value))
-                continue
-            waiting.append(value)
-            if len(waiting) == path.parent.count:
-                context.store(self._pointer(piece, path, True), context.gather_as(scalar, waiting))
-                waiting = []
+            for path in piece.paths:
+                scalar = self._type(path.shape)
+                if self._sharing(piece, path) < max(path.parent.count, 2):
+                    self._write(piece, path, False, Op.Store, None, [context.bitcast(scalar, value)])
+                    continue
+                parts = waiting.setdefault((path.offset - piece.offset, *path.indices[:-1]), [])
+                parts.append(value)
+                if len(parts) == path.parent.count:
+                    self._write(piece, path, True, Op.Store, None, [context.gather_as(scalar, parts)])
 
-    def pointer(self) -> Inst:
-        return self._pointer(self.pieces[0], self.pieces[0].paths[0], False)
+    def atomic(self, op: int, type: Inst, settings: list[Inst], values: list[Inst]) -> Inst:
+        """`settings` are the scope and the semantics. Gives the old value, as `type`."""
+        context, piece = self.context, self.pieces[0]
+        results: list[Inst] = []
+        for path in piece.paths:
+            scalar = self._type(path.shape)
+            operands = settings + [context.bitcast(scalar, value) for value in values]
+            results.append(context.bitcast(type, self._write(piece, path, False, op, scalar, operands)))
+        old = results[0]
+        for result in results[1:]:  # all but one are 0
+            old = context.binary(Op.BitwiseOr, old, result)
+        return old
+
+    def _write(self, piece: Piece, path: Path, whole: bool, op: int, type: Inst | None, operands: list[Inst]) -> Inst:
+        chosen = self._is_at(piece, path) if len(piece.paths) > 1 else None
+        return emit_if(self.context, chosen, op, type, [self._pointer(piece, path, whole), *operands])
 
     def _type(self, shape: Shape) -> Inst:
         return self.context.descriptors.declarations.types.of(shape)
