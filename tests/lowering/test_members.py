@@ -19,6 +19,7 @@ ALL = [
     "elements",
     "elements-raw",
     "tally",
+    "guests",
     "scattered",
     "widths",
     "unused_widths",

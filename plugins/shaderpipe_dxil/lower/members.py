@@ -13,8 +13,7 @@ from typing import Final
 from shaderpipe_dxil.llvm import model as llvm
 from shaderpipe_dxil.lower.packing import (
     ARRAY,
-    FLOATS,
-    INTEGERS,
+    HALVES,
     ROW,
     SCALAR,
     STRUCT,
@@ -22,6 +21,7 @@ from shaderpipe_dxil.lower.packing import (
     Packer,
     Shape,
     UnsayableError,
+    number_bit,
 )
 from shaderpipe_dxil.lower.ranges import Range, Ranges
 from shaderpipe_dxil.program.annotations import StructLayout
@@ -126,11 +126,12 @@ class Members:
             return paths
         least = address.least * unit + offset
         found = _search(self.shape, least + (origin - least) % step, address.most * unit + offset, step, origin)
-        holds = FLOATS if reference.is_float else INTEGERS
+        holds = number_bit(reference.is_float, reference.width)
         return [
             path
             for path in found
-            if path.shape.holds & holds and (path.is_natural or (path.step and step % path.step == 0))
+            if path.shape.holds & holds
+            and (path.is_natural or (path.step and (address.is_rough or step % path.step == 0)))
         ]
 
 
@@ -163,7 +164,7 @@ def _search(root: Shape, first: int, last: int, step: int, origin: int) -> list[
                 path.skipped = first
                 path.offset += first
                 found.append(path)
-            if first == 0 and step == 2 and shape.size == 4:
+            if first == 0 and step == 2 and shape.size == 4 and shape.holds & HALVES:
                 raise UnsayableError  # either half of a word
         elif shape.kind == STRUCT:
             for index in range(max(bisect_right(shape.offsets, first) - 1, 0), bisect_right(shape.offsets, last)):

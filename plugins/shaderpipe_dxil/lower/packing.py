@@ -22,9 +22,8 @@ ARRAY: Final = 3
 STRUCT: Final = 4
 ROW: Final = 16
 
-# What the source has in a scalar's place.
-FLOATS: Final = 1
-INTEGERS: Final = 2
+# The `number_bit` of both 16-bit types.
+HALVES: Final = 0x22
 
 _MAX_MEMBERS: Final = 1 << 13
 _MAX_DEPTH: Final = 32
@@ -52,7 +51,7 @@ class Shape:
         self.stride = 0
         # Whether DXC indexes it by a variable.
         self.indexed = False
-        # Of a scalar: FLOATS, INTEGERS or both; 0 for padding.
+        # Of a scalar: the `number_bit` of each type that the source has there; 0 for padding.
         self.holds = 0
 
 
@@ -77,6 +76,15 @@ def _vectors(field: Field) -> tuple[int, int]:
 
 def _width(scalar: str) -> int:
     return _WIDTHS.get(scalar[1:], 4)
+
+
+def number_bit(is_float: bool, width: int) -> int:
+    """A bit for each type that an operation can have. `width` is in bytes."""
+    return width << 4 if is_float else width
+
+
+def _holds(scalar: str) -> int:
+    return number_bit(scalar[:1] == "f", _width(scalar))
 
 
 class Packer:
@@ -143,8 +151,9 @@ class Packer:
     def _add(self, struct: Shape, name: str, offset: int, shape: Shape) -> None:
         if offset < struct.size or offset % shape.alignment or len(struct.parts) > _MAX_MEMBERS:
             raise UnsayableError
-        # Within a row HLSL aligns to words only, and it has no packoffset for a nested struct's members.
-        self._pad(struct, offset, min(shape.alignment, 4) if self.in_rows and offset % ROW else shape.alignment)
+        # Within a row HLSL aligns only to a component, and it has no packoffset for a nested struct's members.
+        joins_row = self.in_rows and shape.kind <= VECTOR and struct.size % ROW + shape.size <= ROW
+        self._pad(struct, offset, shape.size // max(shape.count, 1) if joins_row else shape.alignment)
         _append(struct, name, offset, shape)
 
     def _pad(self, struct: Shape, offset: int, alignment: int) -> None:
@@ -174,8 +183,8 @@ class Packer:
                 struct, name, start, self._words(end - start, _lowest_bit(start | ROW) if self.in_rows else 4)
             )
 
-    def _words(self, size: int, limit: int) -> Shape:
-        return self._fitted("u32", (size + 3) // 4, FLOATS | INTEGERS, limit)
+    def _words(self, size: int, limit: int, holds: int = HALVES) -> Shape:
+        return self._fitted("u32", (size + 3) // 4, holds, limit)
 
     def _field(self, field: Field, limit: int, guests: list[tuple[int, Field]]) -> Shape:
         if field.alignment == 2 and not self.in_rows and not self._declared("u16"):
@@ -196,12 +205,14 @@ class Packer:
     def _matrix(self, field: Field, limit: int, guests: list[tuple[int, Field]]) -> Shape:
         """Its columns are the vectors that lie in memory. A vector or a scalar has one."""
         count, length = _vectors(field)
-        scalar, holds = self._declared(field.scalar), FLOATS if field.scalar[:1] == "f" else INTEGERS
+        scalar, holds = self._declared(field.scalar), _holds(field.scalar)
         size = length * _width(field.scalar)
         if count > 1:
             limit = _lowest_bit(limit | field.matrix_stride)
-        if _width(field.scalar) != 4:
-            holds = FLOATS | INTEGERS  # DXC may read a double as two words
+        if _width(field.scalar) == 8 and not self.in_rows:
+            holds |= _holds("u32")  # DXC may read it as two words
+        for _, guest in guests:
+            holds |= _holds(guest.scalar)
         if self.in_rows and size > ROW:
             vector = self._array(self._vector("u32", 4, holds, True), 2, ROW, False)
         elif guests:
@@ -209,7 +220,7 @@ class Packer:
             same = _width(scalar) == 4 and all([guest.scalar == scalar for _, guest in guests])
             vector = self._vector(scalar if same else "u32", 4, holds, True)
         else:
-            vector = self._fitted(scalar, length, holds, limit) if scalar else self._words(size, limit)
+            vector = self._fitted(scalar, length, holds, limit) if scalar else self._words(size, limit, holds)
         if count == 1:
             return vector
         matrix = self._array(vector, count, field.matrix_stride, field.row_major or not self.in_rows)

@@ -26,6 +26,8 @@ class Range:
     def __init__(self, origin: int, step: int, least: int = -_HALF, most: int = WORD) -> None:
         self.origin = origin
         self.step = step
+        # Whether a greater step may have been lost on the way.
+        self.is_rough = False
         bounded = least > -_HALF and (most < WORD or (most >= ENDLESS >> 1 and least < _HALF))
         self.least = least if bounded else -_HALF
         self.most = min(most, ENDLESS) if bounded else WORD
@@ -83,10 +85,26 @@ class Ranges:
             found = _exactly(0)
         else:
             found = self._known[value] = Range(0, 1)  # what a circle of PHIs finds
-            if isinstance(value, llvm.Instruction) and depth and value.type is llvm.I32:
-                found = self._compute(value, depth - 1)
+            if isinstance(value, llvm.Instruction) and value.type is llvm.I32:
+                found = self._compute(value, depth - 1) if depth else Range(0, 1)
+                if not depth or (
+                    value.opcode != llvm.MUL and value.opcode != llvm.SHL and self._loses_step(value, found)
+                ):
+                    found = Range(found.origin, found.step, found.least, found.most)
+                    found.is_rough = True
         self._known[value] = found
         return found
+
+    def _loses_step(self, value: llvm.Instruction, result: Range) -> bool:
+        """Bitwise operations keep only powers of two."""
+        for operand in value.operands:
+            known = self._known.get(operand)
+            if known is None:
+                continue
+            odd = known.step // (known.step & -known.step or 1)
+            if known.is_rough or (value.opcode in (llvm.OR, llvm.XOR) and odd > 1 and result.step % odd):
+                return True
+        return False
 
     def _compute(self, value: llvm.Instruction, depth: int) -> Range:
         opcode, operands = value.opcode, value.operands
