@@ -17,6 +17,7 @@ from shaderpipe_dxil.lower.packing import (
     ROW,
     SCALAR,
     STRUCT,
+    THIN,
     VECTOR,
     Packer,
     Shape,
@@ -127,12 +128,14 @@ class Members:
         least = address.least * unit + offset
         found = _search(self.shape, least + (origin - least) % step, address.most * unit + offset, step, origin)
         holds = number_bit(reference.is_float, reference.width)
-        return [
-            path
-            for path in found
-            if path.shape.holds & holds
-            and (path.is_natural or (path.step and (address.is_rough or step % path.step == 0)))
-        ]
+        return [path for path in found if path.shape.holds & holds and _is_indexed(path, step, address.is_rough)]
+
+
+def _is_indexed(path: Path, step: int, is_rough: bool) -> bool:
+    """Whether indices along the path can explain an address with this step."""
+    if path.is_natural or path.shape.holds & THIN:
+        return True
+    return path.step > 0 and (is_rough or step % path.step == 0)
 
 
 def _check(piece: Piece, use: int) -> None:

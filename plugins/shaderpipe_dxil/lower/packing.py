@@ -24,6 +24,8 @@ ROW: Final = 16
 
 # The `number_bit` of both 16-bit types.
 HALVES: Final = 0x22
+# Beside those bits: in a matrix of one vector, which can be indexed though it is declared as no matrix.
+THIN: Final = 1
 
 _MAX_MEMBERS: Final = 1 << 13
 _MAX_DEPTH: Final = 32
@@ -211,8 +213,8 @@ class Packer:
             limit = _lowest_bit(limit | field.matrix_stride)
         if _width(field.scalar) == 8 and not self.in_rows:
             holds |= _holds("u32")  # DXC may read it as two words
-        for _, guest in guests:
-            holds |= _holds(guest.scalar)
+        for each in [field, *[guest for _, guest in guests]]:
+            holds |= _holds(each.scalar) | (THIN if self._is_thin(each) else 0)
         if self.in_rows and size > ROW:
             vector = self._array(self._vector("u32", 4, holds, True), 2, ROW, False)
         elif guests:
@@ -227,6 +229,9 @@ class Packer:
         if vector.kind == VECTOR and vector.parts[0].name[0] == "f" and count <= 4:
             matrix.kind = MATRIX
         return matrix
+
+    def _is_thin(self, field: Field) -> bool:
+        return field.is_matrix and _vectors(field)[0] == 1 and (field.row_major or not self.in_rows)
 
     def _declared(self, scalar: str) -> str:
         """The scalar that stands for the source's, or "" if words must."""
