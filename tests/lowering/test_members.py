@@ -70,6 +70,13 @@ def test_declarations(name, declarations):
     assert [each for each in declarations if each not in text] == []
 
 
+@pytest.mark.parametrize("target", ["hlsl", "msl"])
+@pytest.mark.parametrize("name", ["scene", "guests", "placed", "elements"])
+def test_other_languages_can_say_the_layouts(name, target):
+    text = shaderpipe.compile(FOLDER / f"members.{name}.dxil", target=target).data.decode()
+    assert {"scene": "shifted_y", "guests": "others", "placed": "early", "elements": "bones"}[name] in text
+
+
 def test_wide_members_keep_their_types_where_the_shader_computes_with_them():
     text = shaderpipe.compile(FOLDER / "buffers.widths.dxil", target="glsl").data.decode()
     assert "uint64_t large; double real;" in " ".join(text.split())

@@ -153,9 +153,9 @@ class Packer:
     def _add(self, struct: Shape, name: str, offset: int, shape: Shape) -> None:
         if offset < struct.size or offset % shape.alignment or len(struct.parts) > _MAX_MEMBERS:
             raise UnsayableError
-        # Within a row HLSL aligns only to a component, and it has no packoffset for a nested struct's members.
-        joins_row = self.in_rows and shape.kind <= VECTOR and struct.size % ROW + shape.size <= ROW
-        self._pad(struct, offset, shape.size // max(shape.count, 1) if joins_row else shape.alignment)
+        # HLSL has no packoffset within a nested struct, and spirv-cross sizes one as if vectors could straddle rows.
+        explicit = self.in_rows and self._depth > 1 and shape.kind <= VECTOR
+        self._pad(struct, offset, 4 if explicit else shape.alignment)
         _append(struct, name, offset, shape)
 
     def _pad(self, struct: Shape, offset: int, alignment: int) -> None:
