@@ -21,6 +21,8 @@ def shaderpipe_passes() -> list[Pass]:
     return [
         Pass("keep-one-entry", "drop the entry points that -E did not choose", "shaderpipe_cross.one_entry:run"),
         Pass("fill-switches", "give a case to each switch that has only a default", "shaderpipe_cross.switches:run"),
+        Pass("match-atomic-signs", "fit atomic minima and maxima to their memory", "shaderpipe_cross.atomic_signs:run"),
+        Pass("explicit-signs", "give signed operations signed types", "shaderpipe_cross.signs:run"),
         *glsl.PASSES,
         *msl.PASSES,
         *hlsl.PASSES,

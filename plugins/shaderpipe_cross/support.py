@@ -28,7 +28,7 @@ class Row(NamedTuple, Generic[Needs]):
     only: Callable[[Inst], bool] | None = None
 
 
-def refuse_missing(module: Module, dialect: str, table: Iterable[Row[Needs]], lacks: Callable[[Needs], str]) -> None:
+def refuse_missing(module: Module, dialect: str, table: Iterable[Row[Needs]], lacks: Callable[[Needs], str]) -> "Signs":
     """Refuse the first row that the module uses and for which `lacks` gives a hint. Call it after `emit`."""
     uses = Signs(module)
     for row in table:
@@ -38,6 +38,7 @@ def refuse_missing(module: Module, dialect: str, table: Iterable[Row[Needs]], la
             is_named = found.op == Op.Variable and found.name
             message = f"{dialect} has no {row.feature}" + (f", which {found.name!r} needs" if is_named else "")
             raise located(uses.place(found).location, InputError(message, hint=hint))
+    return uses
 
 
 class Signs:

@@ -1,13 +1,36 @@
 """Printing GLSL."""
 
+import re
+
+from shaderpipe.errors import UsageError
 from shaderpipe.hooks import Job
-from shaderpipe_cross.glsl.options import GlslOptions
+from shaderpipe.ir.spv import ExecutionMode
+from shaderpipe_cross.glsl.dialect import Shader
+from shaderpipe_cross.glsl.extensions import extensions_for
+from shaderpipe_cross.glsl.table import TABLE
 from shaderpipe_cross.runner import translate
+from shaderpipe_cross.support import refuse_missing
 
 
 def write(job: Job) -> bytes:
-    options: GlslOptions = job.config.options("glsl")
-    version = options.version or (320 if options.es else 460)
-    arguments = ["--version", str(version), "--es" if options.es else "--no-es"]
-    arguments.append("--vulkan-semantics" if options.vulkan else "--combined-samplers-inherit-bindings")
-    return translate(job, "glsl", arguments).encode()
+    shader = Shader(job)
+    dialect = shader.dialect
+    if dialect.vulkan and not dialect.since(420, 310):
+        hint = f"Set glsl.vulkan = false for OpenGL, or glsl.version to {310 if dialect.es else 420} or later."
+        raise UsageError(f"there is no {dialect}", hint=hint)
+    signs = refuse_missing(shader.module, str(dialect), TABLE, lambda since: since.hint(dialect))
+    if shader.entry.function.mode(ExecutionMode.RoundingModeRTE) is not None:
+        message = "GLSL cannot ask a driver to keep infinities, NaNs and the sign of zero, as exact numerics do"
+        job.warn(message, hint="Check this shader on each driver with `shaderpipe validate --target glsl`.")
+    arguments = ["--version", str(dialect.version), "--es" if dialect.es else "--no-es"]
+    if dialect.vulkan:
+        arguments.append("--vulkan-semantics")
+    if not dialect.has_bindings:
+        arguments.append("--no-420pack-extension")
+    for name in extensions_for(dialect, signs):
+        arguments += ["--extension", name]
+    text = translate(job, "glsl", arguments)
+    required = re.findall(r"^#extension (\w+) : require", text, re.MULTILINE)
+    shader.report.update(version=dialect.version, es=dialect.es, vulkan=dialect.vulkan)
+    shader.report.update(by_name=not dialect.has_bindings, extensions=required)
+    return text.encode()
