@@ -25,6 +25,7 @@ from shaderpipe_cross.glsl.samplers import pairs_of
 from shaderpipe_cross.glsl.varyings import with_locations
 
 _STAGES = ("pixel", "vertex", "geometry", "domain", "hull")
+_LAST_SET, _LAST_BINDING = 62, 65_534
 _BLOCKS = (StorageClass.Uniform, StorageClass.StorageBuffer)
 
 
@@ -61,6 +62,7 @@ def run(job: Job, _: None) -> None:
     interface = shader.interface
     interface.follow(shader.module)
     if shader.dialect.vulkan:
+        _bring_within_glslang(job, shader)
         for binding in interface.bindings:
             place = binding.current()
             placed = {} if place.kind == "push-constants" else {"set": place.set, "binding": place.binding}
@@ -84,6 +86,19 @@ def run(job: Job, _: None) -> None:
             }
             for varying, variable in with_locations(ports)
         ]
+
+
+def _bring_within_glslang(job: Job, shader: Shader) -> None:
+    places = {binding: binding.current()[2:4] for binding in shader.interface.bindings if binding.variables}
+    taken = set(places.values())
+    for binding, (group, number) in places.items():
+        if group > _LAST_SET or number > _LAST_BINDING:
+            new_group = group if group <= _LAST_SET else 0
+            new = next(each for each in itertools.count() if (new_group, each) not in taken)
+            taken.add((new_group, new))
+            binding.place(new_group, new)
+            message = f"glslang takes no set {group}, binding {number}, so {label_of(binding)} is at {new_group}, {new}"
+            job.warn(message, hint="Place it with [bindings.resource].")
 
 
 def _table_of(variable: Inst) -> Table | None:

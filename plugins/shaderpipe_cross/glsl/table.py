@@ -123,12 +123,6 @@ def _sets_float_denormals(entry: Inst) -> bool:
     return 32 in _modes(entry, ExecutionMode.DenormPreserve, ExecutionMode.DenormFlushToZero)
 
 
-def _is_past_glslang(variable: Inst) -> bool:
-    return (variable.decoration(Decoration.DescriptorSet) or 0) > 62 or (
-        variable.decoration(Decoration.Binding) or 0
-    ) > 65534
-
-
 def is_wide_atomic(inst: Inst) -> bool:
     return width_of(inst.ref(0).result_type.ref(1)) == 64
 
@@ -218,12 +212,6 @@ TABLE: list[Row[Since]] = [
         ATOMICS,
         Since(vulkan=DESKTOP_VULKAN),
         is_wide_atomic,
-    ),
-    Row(
-        "set above 62 or binding above 65534",
-        "Decoration.Binding",
-        Since(140, 300, vulkan=(NEVER, NEVER), otherwise="move it in [bindings]"),
-        _is_past_glslang,
     ),
     Row("buffer addresses", "Capability.PhysicalStorageBufferAddresses", Since(vulkan=(450, 320))),
     Row(
