@@ -43,7 +43,7 @@ def read(job: Job) -> Module:
 
 def read_source(job: Job, source: Source, locate: Locator | None = None) -> Module:
     """Read DXIL that is not the job's own source, such as a compiler's output. `locate` finds its lines."""
-    program: Program = job.attachments.pop(_PARSED, None) or load_program(source)
+    program: Program = job.attachments.pop(_PARSED, None) or _load(job, source)
     shader = _choose(read_shaders(program.module), source.entry)
     sources = program.locate() if locate is None else locate(job, program)
     module = _lower(program, shader, job, source is job.source)
@@ -56,6 +56,10 @@ def read_source(job: Job, source: Source, locate: Locator | None = None) -> Modu
         keep_unused(module, program)
     program.module.release()
     return module
+
+
+def _load(job: Job, source: Source) -> Program:
+    return load_program(source, True, job.config.options("dxil").interfaces)
 
 
 def _place_resources(program: Program, module: Module) -> None:
@@ -71,7 +75,7 @@ def entries(job: Job) -> list[str]:
 
 def source_entries(job: Job, source: Source) -> list[str]:
     """The shaders of a library; none for a single shader."""
-    program = load_program(source)
+    program = _load(job, source)
     names = [shader.name for shader in read_shaders(program.module) if shader.in_library]
     if not names:  # lowering uses a program up, so a library is parsed again for each shader
         job.attachments[_PARSED] = program

@@ -74,7 +74,7 @@ def _read_source(source: Source, name: str, uniform: bool, config: Config | None
         from shaderpipe_layout.dxil import read_program
 
         if recognise(source):
-            return read_program(load_program(source), source.name, name, uniform=uniform)
+            return read_program(load_program(source, bodies=False), source.name, name, uniform=uniform)
         is_hlsl = suffix in _HLSL_SUFFIXES or source.profile
         if is_hlsl or not _WGSL_MEMBER.search(source.text()):
             from shaderpipe_layout.hlsl import read_hlsl

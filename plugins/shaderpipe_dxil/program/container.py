@@ -22,6 +22,11 @@ def _damaged(problem: str) -> InputError:
     return InputError(f"the DXBC container is {problem}", hint="Copy or compile the shader again.")
 
 
+def effect() -> InputError:
+    hint = "Compile each of its shaders by itself, as in `fxc /T ps_5_0 /E NAME`."
+    return InputError("this is a compiled effect (an fx_ profile), which is not supported", hint=hint)
+
+
 class Container:
     def __init__(self, data: bytes) -> None:
         if len(data) < _HEADER_SIZE:
@@ -57,6 +62,10 @@ class Container:
             raise self._no_program()
         return _bitcode(part, "DXIL")
 
+    def tokens(self) -> bytes | None:
+        """The code of a shader model 4 or 5 shader. A level 9 shader has this too."""
+        return None if "DXIL" in self._spans else self.part("SHEX" if "SHEX" in self._spans else "SHDR")
+
     def reflection(self) -> bytes | None:
         """The bitcode of the copy of the module that keeps its names, unless that was stripped."""
         part = self.part("STAT")
@@ -68,10 +77,11 @@ class Container:
         return None if part is None else _bitcode(part, "ILDB")
 
     def _no_program(self) -> InputError:
-        code = self.part("SHEX") or self.part("SHDR")
-        if code:
-            message = f"this is shader model {code[0] >> 4}.{code[0] & 15} bytecode (DXBC, from fxc), not DXIL"
-            return InputError(message, hint=RECOMPILE)
+        if "FX10" in self._spans:
+            return effect()
+        if "LIBF" in self._spans:
+            message = "this is a library of shader model 4 or 5 functions, which is not supported"
+            return InputError(message, hint="Link it into a shader first, with ID3D11Linker.")
         if "RTS0" in self._spans:
             return InputError("the container holds a root signature and no shader", hint="Give the shader's file.")
         names = ", ".join([ascii(name) for name in list(self._spans)[:16]]) or "none"

@@ -1,4 +1,4 @@
-"""DXIL in any of its three forms (a container, bare bitcode, text) as one Program."""
+"""DXIL in any of its three forms (a container, bare bitcode, text), or DXBC, as one Program."""
 
 import codecs
 from typing import Final
@@ -15,6 +15,8 @@ from shaderpipe_dxil.program.container import Container
 # The comment header of a shader with many resources can be long.
 _SNIFFED_BYTES: Final = 4 << 20
 _TEXT_STARTS: Final = ("target datalayout", "target triple", "define ", "declare ", "!dx.", "!llvm.")
+# How fx_2_0 and fx_5_0 start. The others are containers.
+_EFFECTS: Final = (b"\x01\x09\xff\xfe", b"\x01\x20\xff\xfe")
 # How the header's table of resources starts each one's ID, by class.
 _ID_PREFIXES: Final = ["T", "U", "CB", "S"]
 
@@ -104,7 +106,7 @@ def _first_statement(text: str) -> int:
 
 def recognise(source: Source) -> bool:
     data = source.data
-    if data.startswith((container.MAGIC, bitstream.MAGIC)) or _is_direct3d9(data):
+    if data.startswith((container.MAGIC, bitstream.MAGIC, *_EFFECTS)) or _is_direct3d9(data):
         return True
     text = source.text(_SNIFFED_BYTES)
     start = _first_statement(text)
@@ -114,9 +116,10 @@ def recognise(source: Source) -> bool:
     return line.startswith(_TEXT_STARTS) or (line.startswith("@") and (" global " in line or " constant " in line))
 
 
-def load_program(source: Source, bodies: bool = True) -> Program:
+def load_program(source: Source, bodies: bool = True, interfaces: dict[str, tuple[str, ...]] | None = None) -> Program:
+    """`interfaces` is the key of `[dxil]`."""
     try:
-        program = _load(source, bodies)
+        program = _load(source, bodies, interfaces or {})
     except InputError as error:
         error.file = error.file or source.name
         raise
@@ -124,15 +127,22 @@ def load_program(source: Source, bodies: bool = True) -> Program:
     return program
 
 
-def _load(source: Source, bodies: bool) -> Program:
+def _load(source: Source, bodies: bool, interfaces: dict[str, tuple[str, ...]]) -> Program:
     data = source.data
     if data.startswith(container.MAGIC):
         parts = Container(data)
+        code = parts.tokens()
+        if code is not None:
+            from shaderpipe_dxil.dxbc.conversion import convert
+
+            return Program(convert(parts, code, bodies, interfaces), parts)
         return Program(read_bitcode(parts.program(), bodies), parts)
     if data.startswith(bitstream.MAGIC):
         return Program(read_bitcode(data, bodies))
+    if data.startswith(_EFFECTS):
+        raise container.effect()
     if _is_direct3d9(data):
-        message = f"this is shader model {data[1]}.{data[0]} bytecode (Direct3D 9), not DXIL"
+        message = f"this is shader model {data[1]}.{data[0]} bytecode (Direct3D 9), which is not supported"
         raise InputError(message, hint=container.RECOMPILE)
     if len(data) > limits.TEXT_BYTES:
         raise past_limit("the size of the text, in bytes,", limits.TEXT_BYTES)

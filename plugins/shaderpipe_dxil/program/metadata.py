@@ -20,7 +20,7 @@ _SCALARS: Final = [
     "u32", "u32",
 ]  # fmt: skip
 # By DXIL's semantic kind.
-_SYSTEM_VALUES: Final = [
+SYSTEM_VALUES: Final = [
     "", "VertexID", "InstanceID", "Position", "RenderTargetArrayIndex", "ViewportArrayIndex", "ClipDistance",
     "CullDistance", "OutputControlPointID", "DomainLocation", "PrimitiveID", "GSInstanceID", "SampleIndex",
     "IsFrontFace", "Coverage", "InnerCoverage", "Target", "Depth", "DepthLessEqual", "DepthGreaterEqual", "StencilRef",
@@ -94,7 +94,7 @@ class Element:
         self.semantic = source_name(node.string(1))
         self.scalar = scalar_name(node.integer(2))
         # The semantic less its "SV_", or "" for the user's own.
-        self.system_value = _named(_SYSTEM_VALUES, node.integer(3), "the system value")
+        self.system_value = _named(SYSTEM_VALUES, node.integer(3), "the system value")
         self.semantic_index = node.node(4).integer(0)
         self.interpolation = _named(_INTERPOLATIONS, node.integer(5), "the interpolation mode")
         self.rows = node.integer(6)
