@@ -1,8 +1,14 @@
 """Registers the executors and `shaderpipe doctor`."""
 
-from shaderpipe.hooks import Command, Executor, hookimpl
+from shaderpipe.hooks import Command, Executor, Program, Section, hookimpl
 
 _PACKAGE = "shaderpipe_validate"
+GLSLANG = Program(
+    "glslangValidator",
+    "compiles Vulkan GLSL for validation",
+    f"{_PACKAGE}.routes.glslang:locate",
+    "Install it with `apt install glslang-tools` or `brew install glslang`, or with the Vulkan SDK.",
+)
 
 
 @hookimpl
@@ -10,7 +16,18 @@ def shaderpipe_executors() -> list[Executor]:
     return [
         Executor("wgpu", "wgpu, which translates again through naga", f"{_PACKAGE}.executors.wgpu.device:WgpuDevice"),
         Executor("vulkan", "Vulkan, given the exact bytes", f"{_PACKAGE}.executors.vulkan.device:VulkanDevice"),
+        Executor("gl", "OpenGL and ES, given GLSL", f"{_PACKAGE}.executors.gl.device:GlDevice"),
     ]
+
+
+@hookimpl
+def shaderpipe_programs() -> list[Program]:
+    return [GLSLANG]
+
+
+@hookimpl
+def shaderpipe_sections() -> list[Section]:
+    return [Section(GLSLANG.name, "where glslang is, and its time limit", "shaderpipe.external:ProgramOptions")]
 
 
 @hookimpl

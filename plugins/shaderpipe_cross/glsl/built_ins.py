@@ -11,7 +11,7 @@ from shaderpipe.hooks import Job
 from shaderpipe.ir import Inst, Module, Op
 from shaderpipe.ir.emitter import Emitter
 from shaderpipe.ir.rewriting import rewrite
-from shaderpipe.ir.spv import GLSL, BuiltIn, Decoration, ExecutionModel, ImageOperands, StorageClass
+from shaderpipe.ir.spv import GLSL, BuiltIn, Decoration, ImageOperands, StorageClass
 from shaderpipe.ir.types import is_signed
 from shaderpipe_cross.glsl.dialect import Shader
 from shaderpipe_cross.variables import CHAINS, add_variable, remove_variables
@@ -75,11 +75,6 @@ def _gather_per_vertex(module: Module, storage: int) -> None:
     block.decorate(Decoration.Block)
     for at, member in enumerate(members):
         block.decorate_member(at, Decoration.BuiltIn, member.decoration(Decoration.BuiltIn) or 0)
-        if (
-            member.decoration(Decoration.Invariant) is not None
-            and module.entry_points[0].model == ExecutionModel.MeshEXT
-        ):
-            block.decorate_member(at, Decoration.Invariant)
     array = module.intern(Op.TypeArray, None, [block, members[0].result_type.ref(1).ref(1)])
     vertices = add_variable(module, storage, array, "")
 

@@ -16,6 +16,7 @@ from shaderpipe.ir.types import length_of, width_of
 from shaderpipe_cross.glsl.dialect import NEVER, Shader
 
 _COARSE: dict[int, int] = {Op.DPdxCoarse: Op.DPdx, Op.DPdyCoarse: Op.DPdy, Op.FwidthCoarse: Op.Fwidth}
+_SHIFTS = (Op.ShiftLeftLogical, Op.ShiftRightLogical, Op.ShiftRightArithmetic)
 # Alternate bits, pairs, nibbles, bytes and halves.
 _MASKS = {1: 0x5555_5555, 2: 0x3333_3333, 4: 0x0F0F_0F0F, 8: 0x00FF_00FF, 16: 0x0000_FFFF}
 
@@ -27,6 +28,9 @@ def run(job: Job, _: None) -> None:
         is_function = inst.op == Op.ExtInst and inst.ref(0).operands[0] == "GLSL.std.450"
         if inst.op in _COARSE and not dialect.since(450, NEVER):
             inst.op = _COARSE[inst.op]
+        elif inst.op in _SHIFTS and width_of(inst.ref(1).result_type) == 64:
+            # Mesa takes no 64-bit count.
+            inst.operands[1] = code.convert(code.vector(code.uint, length_of(inst.result_type)), inst.ref(1))
         elif is_function and inst.literal(1) == GLSL.Fma:
             if not dialect.since(400, 320) and inst.decoration(Decoration.NoContraction) is None:
                 return code.binary(Op.FAdd, code.binary(Op.FMul, inst.ref(2), inst.ref(3)), inst.ref(4))

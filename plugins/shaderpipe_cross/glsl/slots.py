@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 
 from shaderpipe.errors import InputError
 from shaderpipe.hooks import Job
-from shaderpipe.interface.decoding import peel_arrays
+from shaderpipe.interface.decoding import peel_arrays, varying_of
 from shaderpipe.interface.formats import BY_NUMBER
 from shaderpipe.interface.model import Binding
 from shaderpipe.ir import Inst, Op, located
@@ -25,6 +25,7 @@ from shaderpipe_cross.glsl.samplers import pairs_of
 from shaderpipe_cross.glsl.varyings import with_locations
 
 _STAGES = ("pixel", "vertex", "geometry", "domain", "hull")
+_QUALIFIERS = {"flat": Decoration.Flat, "noperspective": Decoration.NoPerspective, "centroid": Decoration.Centroid}
 _LAST_SET, _LAST_BINDING = 62, 65_534
 _BLOCKS = (StorageClass.Uniform, StorageClass.StorageBuffer)
 
@@ -80,6 +81,10 @@ def run(job: Job, _: None) -> None:
                 "semantic": varying.semantic,
                 "semantic_index": varying.semantic_index,
                 "name": variable.name,
+                "scalar": varying_of(variable).scalar,
+                "qualifiers": " ".join(
+                    word for word, each in _QUALIFIERS.items() if variable.decoration(each) is not None
+                ),
                 "location": variable.decoration(Decoration.Location),
                 "component": variable.decoration(Decoration.Component) or 0,
                 "by_name": not has_locations,
@@ -204,5 +209,5 @@ def _report_slots(job: Job, shader: Shader) -> None:
                 sampler = pairs[variable].sampler
                 unit["sampler"] = None if sampler is None else label_of(sampler)
                 if sampler is not None:
-                    unit["sampler_element"] = pairs[variable].element
+                    unit |= {"sampler_element": pairs[variable].element, "compares": pairs[variable].compares}
                     sampler.slots["glsl"]["units"].append(unit)
