@@ -1,0 +1,69 @@
+"""The invocations that run together, and which of them are running now."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from shaderpipe_dxil.program import llvm
+from shaderpipe_validate.reference.model import Freedom, Result
+
+
+@dataclass
+class Run:
+    """What lasts from the first invocation to the last."""
+
+    freedom: Freedom
+    result: Result = field(default_factory=Result)
+    sites: dict[llvm.Instruction, int] = field(default_factory=dict)
+    # For each slot that an atomic has handed out: a number for the counter that it came from, and the amount added.
+    tickets: list[tuple[int, int]] = field(default_factory=list)
+
+    def explain(self, reason: str) -> None:
+        if reason not in self.result.reasons:
+            self.result.reasons.append(reason)
+
+    def warn(self, hazard: str) -> None:
+        self.explain(hazard)
+        if hazard not in self.result.hazards:
+            self.result.hazards.append(hazard)
+
+
+class Lanes:
+    def __init__(self, run: Run, count: int, group_size: int = 1, first: int = 0) -> None:
+        self.run, self.count, self.group_size = run, count, group_size
+        self.index = np.arange(count)
+        # Among all of the run's.
+        self.invocation = self.index + first
+        self.group = self.index // group_size
+        self.mask: Any = np.ones(count, bool)
+        # How many ways each lane is going at once, since it met a branch in doubt. None until one does.
+        self.ways: Any = None
+        # Whether it is a helper, and whether it only may be. None if none is.
+        self.helper: Any = None
+        self.maybe_helper: Any = None
+        # How many barriers each lane has passed that order groupshared memory, and that order UAVs.
+        self.epochs = {"shared": np.zeros(count, np.int32), "device": np.zeros(count, np.int32)}
+        self.site: llvm.Instruction | None = None
+
+    @property
+    def unsure(self) -> Any:
+        """The lanes that may not really be here."""
+        return np.zeros(self.count, bool) if self.ways is None else self.mask & (self.ways > 1)
+
+    def writers(self) -> tuple[Any, Any]:
+        """The lanes whose stores count, and those of them whose stores only may."""
+        mask = self.mask if self.helper is None else self.mask & ~self.helper
+        return mask, mask & (self.unsure if self.maybe_helper is None else self.unsure | self.maybe_helper)
+
+    def site_number(self) -> int:
+        return -1 if self.site is None else self.run.sites.setdefault(self.site, len(self.run.sites))
+
+    def explain(self, where: Any, reason: str) -> None:
+        if (where & self.mask).any():
+            self.run.explain(reason)
+
+    def synchronize(self, memory: str) -> None:
+        self.epochs[memory] += self.mask.reshape(-1, self.group_size).any(1).repeat(self.group_size)
