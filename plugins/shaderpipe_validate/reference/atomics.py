@@ -47,6 +47,7 @@ def atomic(
     mask, weak = lanes.writers()
     if address.loose is not None:
         weak = weak | address.loose
+        memory.stray(lanes, mask & address.loose)
     if address.low is not None:
         for at in range(0, size, memory.unit):
             left = memory.scatter(lanes, address.plus(at), mask)
@@ -71,7 +72,7 @@ def atomic(
         spoilt = spoilt | contested & (differs | (name == "cmpxchg") & doubted(old))
     after = forget(np.bincount(owners, spoilt) > 0, after)
     if spoilt.any():
-        lanes.run.explain(f"a race on {memory.name}")
+        memory.report_race(lanes, memory.access(lanes, which, cells[owners]).only(spoilt))
     for at, part in zip(
         parts, conversions.split(after, memory.cells.dtype) if len(parts) > 1 else [after], strict=True
     ):

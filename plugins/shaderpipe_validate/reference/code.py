@@ -121,11 +121,11 @@ class Routine:
                 else:
                     step, operands = self._step(inst)
                     code.steps.append((step, self.register(inst), [self._operand(x, block) for x in operands], inst))
-            operands = [self._operand(each, block) for each in last.operands]
+            taken = [self._operand(each, block) for each in last.operands]
             if last.opcode == llvm.RET:
-                code.edges = [Edge(self.exit, operands, (), [])]
+                code.edges = [Edge(self.exit, taken, (), [])]
             else:
-                code.selector = operands[0] if operands else -1
+                code.selector = taken[0] if taken else -1
                 code.edges = [self._edge(block, target) for target in last.targets]
         return self._code[block]
 
@@ -145,5 +145,6 @@ class Routine:
         phis = (inst for inst in target.instructions if inst.opcode == llvm.PHI)
         arguments = [self._operand(phi.operands[phi.targets.index(source)], source) for phi in phis]
         leaves = tuple(loop for loop in around if loop not in staying)
-        saves = [each for owner in (source, *leaves) for each in self._escaping.get(owner, ())]
+        owners: list[Loop | llvm.Block] = [source, *leaves]
+        saves = [each for owner in owners for each in self._escaping.get(owner, ())]
         return Edge(staying[-1].latch if is_back else self.schedule.place_of[target], arguments, leaves, saves)

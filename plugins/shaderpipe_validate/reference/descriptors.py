@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from shaderpipe.device import Buffer, Image, Resource
-from shaderpipe_dxil.program import llvm, resources
+from shaderpipe_dxil.program import llvm, metadata, resources
 from shaderpipe_validate.reference.formats import texel_format
 from shaderpipe_validate.reference.memory import Memory
 from shaderpipe_validate.reference.model import Register, Resources, UnboundError, UnsupportedError
@@ -16,6 +16,18 @@ from shaderpipe_validate.reference.values import UNSIGNED, Value, merge
 
 LETTERS = "tubs"
 _ALL = 1 << 32
+# Of each shape, and whether it is multisampled.
+_DIMENSIONS = {
+    resources.TEXTURE_1D: ("1d", False),
+    resources.TEXTURE_1D_ARRAY: ("1d_array", False),
+    resources.TEXTURE_2D: ("2d", False),
+    resources.TEXTURE_2D_ARRAY: ("2d_array", False),
+    resources.TEXTURE_2D_MS: ("2d", True),
+    resources.TEXTURE_2D_MS_ARRAY: ("2d_array", True),
+    resources.TEXTURE_3D: ("3d", False),
+    resources.TEXTURE_CUBE: ("cube", False),
+    resources.TEXTURE_CUBE_ARRAY: ("cube_array", False),
+}
 
 
 class View(NamedTuple):
@@ -30,6 +42,8 @@ class View(NamedTuple):
     writable: bool = False
     # A structured buffer's stride, or a constant buffer's declared size.
     size: int = 0
+    # DXIL's number for the type of a texel's components, where it is known.
+    component: int = 0
 
     @property
     def descriptor_kind(self) -> str:
@@ -63,8 +77,19 @@ def declared_views(module: llvm.Module) -> dict[tuple[int, int], tuple[View, Any
                 size = resources.view_tags(kind, node).integer(1)
             first = node.integer(4)
             view = View(letter, node.integer(3), first, first + node.integer(5) - 1, shape, kind == resources.UAV, size)
+            if kind in (resources.SRV, resources.UAV) and shape <= resources.TYPED_BUFFER:
+                view = view._replace(component=resources.view_tags(kind, node).integer(0))
             found[kind, node.integer(0)] = view, node.at(1)
     return found
+
+
+def _suits(resource: Any, view: View) -> bool:
+    if isinstance(resource, Image) and (resource.dimension, resource.samples > 1) != _DIMENSIONS.get(view.shape):
+        return False
+    scalar, format = metadata.scalar_name(view.component), texel_format(resource.format)
+    if scalar in ("", "f64"):
+        return True
+    return (scalar[0] != "f") == format.is_integer and (scalar[1:] == "64") == (format.unit == 8)
 
 
 class Descriptor(NamedTuple):
@@ -80,7 +105,7 @@ class Descriptors:
         self.used: dict[Register, Descriptor] = {}
 
     def find(self, view: View, number: int, counter: bool = False) -> Descriptor:
-        kind = view.kind if not counter else "heap_counter" if view.kind == "heap" else "counter"
+        kind: Any = view.kind if not counter else "heap_counter" if view.kind == "heap" else "counter"
         register = Register(kind, number, view.space, view.descriptor_kind)
         if register not in self.given:
             register = register._replace(view="")
@@ -92,13 +117,15 @@ class Descriptors:
         resource = self.given[register]
         if isinstance(resource, Image) != view.descriptor_kind.endswith("image"):
             raise UnboundError(f"the inputs lead to {name} as a kind of resource that it is not")
+        if view.descriptor_kind.endswith(("image", "texel")) and not _suits(resource, view):
+            raise UnboundError(f"the inputs lead to {name} as a type of resource that it is not")
         if register not in self.used:
             self.used[register] = Descriptor(resource, self._memory(name, resource, view))
         memory = self.used[register].memory
         if view.writable and memory.order is None:
             memory.cells = memory.cells.copy()
             memory.order = Order("device", self.hindsights.setdefault(register, Hindsight(len(memory.cells))))
-            memory.watch()
+            memory.watch().register = register
         return self.used[register]
 
     def _memory(self, name: str, resource: Resource, view: View) -> Memory:

@@ -1,4 +1,4 @@
-"""Running a function, gotos and all. A lane whose branch is in doubt goes both ways, and is one again where they meet."""
+"""Running a function, gotos and all. A lane whose branch is in doubt goes both ways, until they meet."""
 
 from __future__ import annotations
 

@@ -19,6 +19,8 @@ from shaderpipe_validate.reference.operations.texels import extent_of
 
 # Direct3D asks for 8 bits of a texel in a coordinate, and 8 of a level in a level of detail.
 STEP = 1 / 256
+# Direct3D asks for 16 bits of a coordinate's whole part. Beyond, a device may overflow.
+FARTHEST = 2**15
 _COMPARISONS: dict[Any, Any] = {
     "never": lambda a, b: (a < b) & False,
     "less": np.less,
@@ -114,8 +116,9 @@ class Texture:
         for side, span, offset in zip(extent_of(self.image, level), spans, offsets, strict=False):
             scaled = span * side
             at = scaled + offset - 0.5 * centred
-            # On the grid of a texel's 256ths, there is nothing to round.
-            found.append(at + OUTWARD * (STEP + abs(scaled) * 2.0**-22) * (at * 256 % 1 != 0))
+            # On the grid of a texel's 256ths there is nothing to round, but a device may mirror before it rounds down.
+            rounds = (at * 256 % 1 != 0) | (self.sampler.address == "mirrored_repeat") & ((span < 0) | (span >= 1))
+            found.append(at + OUTWARD * (STEP + abs(scaled) * 2.0**-22) * rounds)
         return found
 
     def filter(self, level: int, layer: Any, spans: list[Any], offsets: list[Any]) -> Any:
@@ -127,7 +130,7 @@ class Texture:
             side = extent_of(self.image, level)[axis]
             if (self.is_cube and not is_linear) or (self.sampler.address == "clamp_to_edge" and not self.is_cube):
                 low, high = low.clip(0, side - 1), high.clip(0, side - 1)
-            wide = ~(high - low < 1) | (abs(low) > 2**15)
+            wide = ~(high - low < 1) | (abs(low) > FARTHEST)
             low, high, is_wide = np.where(wide, 0, low), np.where(wide, 0, high), is_wide | wide
             first = np.floor(low)
             points = np.stack([low, np.clip(first + 1, low, high), high], 1) - first[:, None]
@@ -164,7 +167,7 @@ class Texture:
     def sample(self, layer: Any, spans: list[Any], offsets: list[Any], detail: Any, mask: Any) -> Any:
         """`detail` is the span of the level of detail. Only the lanes of `mask` are right."""
         last = len(self.image.levels) - 1
-        low, high = np.where(np.isnan(detail), [[0], [last]], detail).clip(0, last)
+        low, high = np.where((detail[0] < FARTHEST) & (detail[1] < FARTHEST), detail, [[0], [last]]).clip(0, last)
         if self.sampler.filter == "nearest":
             # Half way goes down in Vulkan and up in Direct3D.
             low, high = np.ceil(low - 0.5), np.floor(high + 0.5)
@@ -176,7 +179,7 @@ class Texture:
         levels = [self.filter(level, layer, spans, offsets) for level in range(first, final + 1)]
         result = levels[0]
         if len(levels) > 1:
-            blends = []
+            blends: list[Any] = []
             for point in (low, high, *(np.clip(level, low, high) for level in range(first + 1, final))):
                 weights = [np.maximum(1 - abs(point - level), 0)[:, None] for level in range(first, final + 1)]
                 blends.append(sum(np.where(w > 0, w * each, 0) for w, each in zip(weights, levels, strict=True)))

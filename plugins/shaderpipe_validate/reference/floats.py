@@ -73,6 +73,9 @@ def settle(span: Any, slack: Any, like: Value, keeps_nan: bool = False) -> Value
         span = span + OUTWARD * np.where(np.isfinite(size), np.nan_to_num(slack), 0)
         overflowed = np.where(span * OUTWARD > 0, span * np.inf, np.copysign(format.largest, span))
         span = np.where((size > format.largest) & (size < np.inf), overflowed, span)
+        if not keeps_nan:
+            # An infinity is then no surer than an overflow.
+            span = np.where(span * OUTWARD == -np.inf, np.copysign(format.largest, span), span)
         is_nan = np.isnan(span)
         span = np.where(is_nan.any(0) & ~(is_nan.all(0) & keeps_nan), ANYTHING, span)
     result = spanning(_flushable(span, size, format), like.data.dtype)

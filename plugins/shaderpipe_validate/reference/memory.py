@@ -9,6 +9,7 @@ import numpy as np
 
 from shaderpipe_validate.reference import conversions, integers
 from shaderpipe_validate.reference.lanes import Lanes
+from shaderpipe_validate.reference.model import Register
 from shaderpipe_validate.reference.races import Access, Order
 from shaderpipe_validate.reference.values import (
     REAL,
@@ -72,6 +73,9 @@ def locate(*terms: tuple[Value, int, int]) -> Address:
 class Memory:
     def __init__(self, name: str, cells: Any, order: Order | None = None, known: bool = True) -> None:
         self.name, self.cells, self.order, self.unit = name, cells, order, cells.itemsize
+        self.register: Register | None = None
+        # Whether a store may have landed anywhere, at any time.
+        self.spoilt = False
         self.unknown: Any = None if known else ~np.zeros_like(cells)
         # Whether a cell has a span in place of unknown bits, and the span.
         self.ranged: Any = None
@@ -141,6 +145,14 @@ class Memory:
         assert self.order is not None
         return Access(cells, lanes.invocation[which], lanes.epochs[self.order.barrier][which], lanes.group_size)
 
+    def report_race(self, lanes: Lanes, access: Access) -> None:
+        assert self.order is not None
+        cell, own = int(access.cells[0]), int(access.invocations[0])
+        lanes.run.explain(f"a race on {self.name}")
+        lanes.run.result.races.setdefault(
+            self.register or self.name, (cell * self.unit, own, self.order.rival(cell, own))
+        )
+
     def sign(self, lanes: Lanes, which: Any, cells: Any) -> None:
         if self.sites is not None:
             self.invocations[cells], self.sites[cells] = lanes.invocation[which] + 1, lanes.site_number() + 1
@@ -159,7 +171,8 @@ class Memory:
             which = np.flatnonzero(lanes.mask & address.inside)
             races = np.zeros(lanes.count, bool)
             races[which] = self.order.read(self.access(lanes, which, pick(cells, which)))
-            lanes.explain(races, f"a race on {self.name}")
+            if races.any():
+                self.report_race(lanes, self.access(lanes, np.flatnonzero(races), pick(cells, np.flatnonzero(races))))
             value = forget(races, value)
         if address.low is not None:
             lanes.explain(address.low <= address.high, f"an address in {self.name} is in doubt")
@@ -174,6 +187,7 @@ class Memory:
         mask, weak = lanes.writers()
         if address.loose is not None:
             weak = weak | address.loose
+            self.stray(lanes, mask & address.loose)
         by_ticket = None
         if address.low is not None:
             if address.ticket is not None:
@@ -209,9 +223,18 @@ class Memory:
         differing = np.where(
             spoils[racing], ~last.data.dtype.type(0), greatest(own) | greatest(before) * follows[racing]
         )
-        if (greatest(own) != unknown_bits(own)).any() or (before.data * follows[racing]).any() or spoils.any():
-            lanes.run.explain(f"a race on {self.name}")
+        clashes = (least(own) != 0) | (least(before) != 0) & follows[racing] | spoils[racing]
+        if clashes.any():
+            self.report_race(lanes, access.only(racing[clashes]))
         self.blur(cells[racing], differing)
+
+    def stray(self, lanes: Lanes, outside: Any) -> None:
+        """Without robust access, a store outside a resource may land anywhere in it."""
+        if self.register is not None and not lanes.run.freedom.robust and outside.any():
+            lanes.run.explain(f"a store outside {self.name}")
+            everywhere = np.array([0]), np.array([len(self.cells) * self.unit - 1])
+            self.scatter(lanes, Address(everywhere[0], outside, None, *everywhere), outside)
+            self.spoilt = True
 
     def scatter(self, lanes: Lanes, address: Address, mask: Any, spared: Any = None) -> Any:
         """Give up the cells that stores to addresses in doubt may reach. Returns the lanes that are left."""

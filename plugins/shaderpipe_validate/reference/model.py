@@ -130,6 +130,8 @@ class Result:
     reasons: list[str] = field(default_factory=list)
     # What the shader did that may fault a real device: "an index outside a groupshared array".
     hazards: list[str] = field(default_factory=list)
+    # The first race in each memory, by register or name: a byte offset, an invocation, and another (-1 if not known).
+    races: dict[Register | str, tuple[int, int, int]] = field(default_factory=dict)
     steps: int = 0
     # The instructions that `Expected.sites` counts in.
     sites: list[llvm.Instruction] = field(default_factory=list)

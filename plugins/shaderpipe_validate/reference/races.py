@@ -110,6 +110,14 @@ class Order:
         self.reads.note(access)
         return self.writes.conflicts(access) | self.atomics.conflicts(access) | self.hindsight.conflicts(access)
 
+    def rival(self, cell: int, own: int) -> int:
+        """Another invocation that wrote to the cell, or -1."""
+        records = [
+            each for each in (self.writes, self.atomics, *self.hindsight.by_epoch.values()) if each.first is not None
+        ]
+        found = (int(end[cell]) - 1 for each in records for end in (each.first, each.last))
+        return next((each for each in found if each not in (own, -1)), -1)
+
     def overtake(self, access: Access) -> None:
         """For every write, atomic or not."""
         late = self.reads.conflicts(access)

@@ -15,6 +15,8 @@ from shaderpipe_validate.reference.values import Value
 
 def expected_in(memory: Memory, run: Run) -> Expected:
     pools = _pools(memory, run)
+    if memory.spoilt:
+        memory.blur(np.arange(len(memory.cells)))
     if memory.unit != 4 and memory.ranged is not None:
         cells = np.flatnonzero(memory.ranged)
         memory.blur(cells, np.zeros(1, memory.cells.dtype))
@@ -35,7 +37,7 @@ def expected_in(memory: Memory, run: Run) -> Expected:
         ranged, at = memory.ranged, np.flatnonzero(memory.ranged)
         low, high = memory.span[:, at]
         # Each end is rounded to a float as the device would round it.
-        span[:, at] = np.float32([low, high])
+        span[:, at] = np.array([low, high], np.float32)
         words[at] = (
             np.where(np.isfinite(high - low), low / 2 + high / 2, words[at].view("<f4")).astype("<f4").view("<u4")
         )
@@ -76,8 +78,8 @@ def _pools(memory: Memory, run: Run) -> list[Any]:
     memory.tickets = None
     if given_up:
         run.explain(f"the order of the slots in {memory.name}")
-        tickets, low, high = (np.concatenate(each) for each in zip(*memory.ticketed, strict=True))
-        lost = np.isin(tickets, given_up)
+        numbers, low, high = (np.concatenate(each) for each in zip(*memory.ticketed, strict=True))
+        lost = np.isin(numbers, given_up)
         cells = memory.cells_between(low[lost], high[lost])
         memory.blur(cells)
         memory.invocations[cells] = np.maximum(memory.invocations[cells], 1)

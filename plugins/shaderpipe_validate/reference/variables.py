@@ -101,7 +101,7 @@ class Slots:
             yield at, lanes.mask & (offset.data == at)
 
     def load(self, lanes: Lanes, offset: Value, type: llvm.Type) -> Any:
-        found = None
+        found: Any = None
         for at, where in self._offsets(lanes, offset):
             found = merge(where, self.held[at] if at in self.held else nothing(type), found)
         return conversions.reinterpret(found, dtype_of(type)) if type.width > 1 else found

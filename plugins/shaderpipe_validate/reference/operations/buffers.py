@@ -45,9 +45,11 @@ def _for_library(_: Site, __: Machine, resource: Handle) -> Handle:
 @operation("AnnotateHandle")
 def _annotate(_: Site, __: Machine, handle: Handle | None, properties: tuple[Value, Value]) -> Handle | None:
     basic, size = map(number, properties)
-    return handle and Handle(
-        handle.view._replace(shape=basic & 0xFF, writable=basic & _UAV_BIT != 0, size=size), handle.number
-    )
+    if handle is None:
+        return None
+    shape, writable = basic & 0xFF, basic & _UAV_BIT != 0
+    component = size & 0xFF if shape <= resources.TYPED_BUFFER else 0
+    return Handle(handle.view._replace(shape=shape, writable=writable, size=size, component=component), handle.number)
 
 
 @operation("Barrier")

@@ -11,7 +11,7 @@ import numpy as np
 from shaderpipe_dxil.program import resources
 from shaderpipe_validate.reference import conversions, floats, integers
 from shaderpipe_validate.reference.descriptors import Descriptor, Handle
-from shaderpipe_validate.reference.filtering import FACES, STEP, Texture
+from shaderpipe_validate.reference.filtering import FACES, FARTHEST, STEP, Texture
 from shaderpipe_validate.reference.machine import Machine
 from shaderpipe_validate.reference.model import UnboundError
 from shaderpipe_validate.reference.operations.quads import derivative
@@ -93,7 +93,8 @@ class Place:
         span = floats.operand(self.layer)
         # Half way rounds to even in Direct3D, and may round up in Vulkan.
         ends = pair(np.rint(span[0]), np.floor(span[1] + 0.5)).clip(0, texture.image.layers // per_layer - 1)
-        return np.nan_to_num(ends[0]).astype(int) * per_layer + self.face, self.is_open | (ends[0] != ends[1])
+        is_open = self.is_open | (ends[0] != ends[1]) | (abs(span) > FARTHEST).any(0)
+        return np.nan_to_num(ends[0]).astype(int) * per_layer + self.face, is_open
 
     def gradients(self, given: dict[str, Value]) -> list[list[Any]]:
         """[direction][axis]: spans, on the face if it is a cube."""
@@ -163,7 +164,7 @@ def _sample(site: Site, machine: Machine, image: Handle, sampler: Handle, *opera
     offsets = [offset_of(each) for each in operands[4:7]]
     gradients = place.gradients(given) if "clamp" in given else None
 
-    def sample(texture: Texture) -> tuple[Value, ...]:
+    def sample(texture: Texture) -> tuple[Any, ...]:
         detail = np.zeros((2, 1)) if gradients is None else _level_of_detail(gradients, texture)
         if "level" in given:
             detail = _in_levels(given["level"])
@@ -196,7 +197,7 @@ def _gather(site: Site, machine: Machine, image: Handle, sampler: Handle, *opera
         layer, is_open = place.layers(texture)
         firsts = []
         for box, offset, move in zip(texture.in_texels(0, place.spans(), moves, True), offsets, moves, strict=True):
-            is_open = is_open | ~(box[1] - box[0] < 1) | (abs(box[0]) > 2**15) | doubted(offset)
+            is_open = is_open | ~(box[1] - box[0] < 1) | (abs(box[0]) > FARTHEST) | doubted(offset)
             # Vulkan does not wrap it.
             is_open = is_open | (move != integers.signed(offset.data))
             firsts.append(np.floor(np.nan_to_num(box).clip(-(2**16), 2**16)).astype(int).T)

@@ -153,7 +153,7 @@ def _dimensions(_: Site, machine: Machine, handle: Handle, level: Value) -> Any:
         (axes, has_layers), has_levels = AXES[view.shape], not view.writable and view.shape not in _MULTISAMPLED
         at = offset_of(level) if has_levels else constant(0)
         sides = [np.maximum(np.uint32(side) >> at.data.clip(0, 31), 1) for side in resource.size[:axes]]
-        sides += [np.uint32([resource.layers // (6 if "cube" in resource.dimension else 1)])] * has_layers
+        sides += [np.array([resource.layers // (6 if "cube" in resource.dimension else 1)], np.uint32)] * has_layers
         values = [integers.blind(side * (at.data < len(resource.levels)), at) for side in sides]
         last = resource.samples if view.shape in _MULTISAMPLED else len(resource.levels)
         return *values, *[unused] * (3 - len(values)), constant(last)
@@ -163,7 +163,7 @@ def _dimensions(_: Site, machine: Machine, handle: Handle, level: Value) -> Any:
 
 def sample_position(samples: int, index: Value) -> tuple[Value, ...]:
     """Zeros for a sample that there is not."""
-    positions = np.float32([*_SAMPLE_POSITIONS[samples], (0, 0)]) / 16
+    positions = np.array([*_SAMPLE_POSITIONS[samples], (0, 0)], np.float32) / 16
     return tuple(integers.blind(axis[np.minimum(index.data, samples)], index) for axis in positions.T)
 
 

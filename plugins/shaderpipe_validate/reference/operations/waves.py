@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
 from shaderpipe_validate.reference import conversions, floats, integers
 from shaderpipe_validate.reference.machine import Machine
-from shaderpipe_validate.reference.operations.table import Site, number, operation
+from shaderpipe_validate.reference.operations.table import Operation, Site, number, operation
 from shaderpipe_validate.reference.values import (
     Value,
     bounds,
@@ -103,8 +104,12 @@ def _of_any_lane(machine: Machine, value: Value) -> Value:
 def _without_waves(site: Site, machine: Machine, operands: tuple[Value, ...]) -> Any:
     """What is the same however the lanes are grouped."""
     name = site.name
-    chooses = name == "WaveActiveOp" and number(operands[1]) >= 2
-    if chooses or name in ("WaveAnyTrue", "WaveAllTrue", "WaveReadLaneFirst") or (name == "WaveActiveBit" and number(operands[1]) < 2):
+    idempotent = {"WaveActiveOp": (2, 3), "WaveActiveBit": (0, 1)}
+    if (name in idempotent and number(operands[1]) in idempotent[name]) or name in (
+        "WaveAnyTrue",
+        "WaveAllTrue",
+        "WaveReadLaneFirst",
+    ):
         result = _of_any_lane(machine, operands[0])
     elif name == "WaveActiveAllEqual":
         result = forget(doubted(_of_any_lane(machine, operands[0])), constant(True, bool))
@@ -116,8 +121,8 @@ def _without_waves(site: Site, machine: Machine, operands: tuple[Value, ...]) ->
     return (result,) * 4 if site.instruction.type.members else result
 
 
-def _wave_operation(*names: str, elementwise: bool = False) -> Any:
-    def register(function: Any) -> Any:
+def _wave_operation(*names: str, elementwise: bool = False) -> Callable[[Operation], Operation]:
+    def register(function: Operation) -> Operation:
         def run(site: Site, machine: Machine, *operands: Value) -> Any:
             if machine.waves is None:
                 return _without_waves(site, machine, operands)
