@@ -28,6 +28,10 @@ class Row(NamedTuple, Generic[Needs]):
     only: Callable[[Inst], bool] | None = None
 
 
+def signs_of(prefix: str, names: str) -> str:
+    return " ".join(prefix + name for name in names.split())
+
+
 def refuse_missing(module: Module, dialect: str, table: Iterable[Row[Needs]], lacks: Callable[[Needs], str]) -> "Signs":
     """Refuse the first row that the module uses and for which `lacks` gives a hint. Call it after `emit`."""
     uses = Signs(module)

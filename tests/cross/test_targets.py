@@ -79,7 +79,8 @@ def test_hlsl_keeps_the_registers(tmp_path):
     found = registers(text)
     assert (found["albedo"], found["detail"], found["bilinear"]) == ("t0, space0", "t0, space1", "s0, space0")
     assert (found["levels"], found["hits"]) == ("t1, space0", "u1, space0")
-    assert len(set(found.values())) == 8
+    assert len(set(found.values())) == 7
+    assert len(set(registers(translate(PIXEL, "hlsl", buffers="raw")).values())) == 8  # with the counter's buffer
     assert_glslang_accepts(tmp_path, text, "-D", "-V", "-S", "frag", "-e", "main")
     assert registers(translate(PIXEL, "hlsl", registers="binding"))["bilinear"] == "s128, space0"
 

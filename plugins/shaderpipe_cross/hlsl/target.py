@@ -1,19 +1,35 @@
 """Printing HLSL."""
 
 from shaderpipe.hooks import Job
+from shaderpipe.interface.linking import interface_of
+from shaderpipe.spirv.writer import write_spirv
 from shaderpipe_cross.hlsl.options import HlslOptions
-from shaderpipe_cross.hlsl.semantics import with_source_semantics
+from shaderpipe_cross.hlsl.own_text import own_text
+from shaderpipe_cross.hlsl.signature import INNER_ENTRY
 from shaderpipe_cross.runner import translate
 
-_SIXTEEN_BIT_CAPABILITIES = {"Float16", "Int16"}
+# Direct3D's and spirv-cross's names for a stage.
+_STAGES = {"vertex": ("vs", "vert"), "pixel": ("ps", "frag"), "compute": ("cs", "comp")}
+_SIXTEEN_BITS = {"Float16", "Int16", "StorageBuffer16BitAccess", "UniformAndStorageBuffer16BitAccess"}
 
 
 def write(job: Job) -> bytes:
     options: HlslOptions = job.config.options("hlsl")
-    model = options.shader_model.replace(".", "")
-    arguments = ["--hlsl", "--shader-model", model]
-    reflection = job.module.reflection
-    if reflection is not None and int(model) >= 62 and _SIXTEEN_BIT_CAPABILITIES.intersection(reflection.capabilities):
-        arguments.append("--hlsl-enable-16bit-types")
-    text = translate(job, "hlsl", arguments)
-    return (text if reflection is None else with_source_semantics(text, reflection)).encode()
+    interface, own = interface_of(job.module), own_text(job)
+    arguments = ["--hlsl", "--shader-model", options.shader_model.replace(".", "")]
+    if interface is None or interface.entry is None or interface.stage not in _STAGES:
+        return translate(job, "hlsl", arguments).encode()
+    prefix, stage = _STAGES[interface.stage]
+    is_narrow = not _SIXTEEN_BITS.isdisjoint(interface.stated.capabilities)
+    interface.targets["hlsl"] = {
+        "profile": f"{prefix}_{options.shader_model.replace('.', '_')}",
+        "entry": "main",
+        "arguments": ["-enable-16bit-types"] * is_narrow,
+    }
+    arguments += ["--hlsl-enable-16bit-types"] * is_narrow
+    if own.after:
+        arguments += ["--rename-entry-point", interface.entry.name, INNER_ENTRY, stage]
+    with own.remapping() as remaps:
+        job.spirv = write_spirv(job.module)
+    parts = ["\n".join(own.before), translate(job, "hlsl", [*arguments, *remaps]), own.after]
+    return ("\n\n".join(part.strip("\n") for part in parts if part) + "\n").encode()

@@ -7,7 +7,30 @@ TARGET = Target(
     "Metal Shading Language, through spirv-cross",
     ".metal",
     "shaderpipe_cross.msl.target:write",
-    passes=("keep-one-entry", "fill-switches"),
+    passes=(
+        "keep-one-entry",
+        "msl-support",
+        "specialize-calls",
+        # spirv-cross would give the two halves one number, even in an argument buffer.
+        "split-combined-samplers",
+        "msl-names",
+        "msl-resources",
+        "msl-varyings",
+        "msl-discards",
+        "msl-waves",
+        "explicit-signs",
+        "fill-switches",
+    ),
 )
-SECTION = Section("msl", "the version and platform of MSL output", "shaderpipe_cross.msl.options:MslOptions")
-PASSES: list[Pass] = []
+SECTION = Section("msl", "the version, platform and slots of MSL output", "shaderpipe_cross.msl.options:MslOptions")
+PASSES: list[Pass] = [
+    Pass(f"msl-{name}", summary, f"shaderpipe_cross.msl.{name}:run")
+    for name, summary in (
+        ("support", "refuse what the version of MSL lacks"),
+        ("names", "rename what MSL reserves"),
+        ("resources", "give resources their slots, and unbounded arrays an argument buffer"),
+        ("varyings", "give each varying a location of its own"),
+        ("waves", "move 64-bit values between lanes as two words"),
+        ("discards", "replace demotion where MSL has none"),
+    )
+]

@@ -1,21 +1,87 @@
-"""Metal's argument tables. spirv-cross numbers resources from 0 in each, but checks neither their size nor the fixed
-slots of its own helper buffers."""
+"""Metal's slots, read from the text, so that the reflection says what was printed.
+
+spirv-cross checks neither the size of a table nor the fixed slots of the buffers that it adds.
+"""
 
 import re
+from typing import Any, NamedTuple
 
 from shaderpipe.errors import InputError
+from shaderpipe.interface.model import Binding, Interface
+from shaderpipe.ir.spv import Decoration
+from shaderpipe.reflection import Resource
 
 _TABLE_SIZES = {"buffer": 31, "texture": 128, "sampler": 16}
-_ARGUMENT = re.compile(r"(?:, (\d+)> )?\b(\w+) \[\[(buffer|texture|sampler)\((\d+)\)")
+_ARGUMENT = re.compile(r"(?:, (\d+)> )?\b(\w+) \[\[(buffer|texture|sampler|id)\((\d+)\)[^]]*\]\](?:\[(\d+)\])?")
+_ARGUMENT_BUFFER = re.compile(r"^struct spvDescriptorSetBuffer(\d+)\n.*?^};", re.MULTILINE | re.DOTALL)
 _HINT = "Set `argument-buffers = true` in [msl], and leave out any argument that fixes the slots."
+REGISTER_HINT = 'Give it another slot in [msl.resource] or by [msl.shift], or set msl.slots = "packed".'
+# Of the buffers that spirv-cross adds, those that the shader writes.
+_WRITTEN = re.compile(r"spv(Out|PatchOut|TessLevel)|\w+_atomic")
 
 
-def check_slots(text: str) -> None:
-    owners: dict[tuple[str, int], str] = {}
-    for length, name, table, first in _ARGUMENT.findall(text):
-        for slot in range(int(first), int(first) + int(length or 1)):
-            if slot >= _TABLE_SIZES[table]:
-                message = f"{name!r} needs {table} slot {slot}, and Metal has {_TABLE_SIZES[table]}"
-                raise InputError(message, hint=_HINT)
-            if owners.setdefault((table, slot), name) != name:
-                raise InputError(f"{owners[table, slot]!r} and {name!r} share Metal's {table} slot {slot}", hint=_HINT)
+class Slot(NamedTuple):
+    name: str
+    # "buffer", "texture" or "sampler"; or "id", in an argument buffer.
+    table: str
+    first: int
+    length: int
+    argument_buffer: int | None = None
+
+    def reflected(self) -> dict[str, Any]:
+        inside = {} if self.argument_buffer is None else {"argument_buffer": self.argument_buffer}
+        return inside | {self.table: self.first}
+
+
+def read_slots(text: str) -> list[Slot]:
+    scopes: list[tuple[int | None, str]] = [(int(found[1]), found[0]) for found in _ARGUMENT_BUFFER.finditer(text)]
+    return [
+        Slot(name, table, int(first), int(before or after or 1), scope)
+        for scope, part in [*scopes, (None, _ARGUMENT_BUFFER.sub("", text))]
+        for before, name, table, first, after in _ARGUMENT.findall(part)
+    ]
+
+
+def check_slots(text: str, hint: str = _HINT) -> None:
+    previous: Slot | None = None
+    for slot in sorted(read_slots(text), key=lambda each: (each.argument_buffer or 0, each.table, each.first)):
+        size = _TABLE_SIZES.get(slot.table)
+        if size is not None and slot.first + slot.length > size:
+            message = f"{slot.name!r} needs {slot.table} slot {max(slot.first, size)}, and Metal has {size}"
+            raise InputError(message, hint=hint)
+        is_same_table = previous and (previous.argument_buffer, previous.table) == (slot.argument_buffer, slot.table)
+        if previous and is_same_table and previous.first + previous.length > slot.first:
+            where = f"Metal's {slot.table} slot" if size else f"argument buffer {slot.argument_buffer}'s id"
+            hint = hint if size else 'Leave room for the array in [bindings], or set msl.slots = "packed".'
+            raise InputError(f"{previous.name!r} and {slot.name!r} share {where} {slot.first}", hint=hint)
+        previous = slot
+
+
+def reflect_slots(text: str, interface: Interface) -> list[str]:
+    """Give each binding its slot, and list what spirv-cross added. The result has the names of those."""
+    slots = read_slots(text)
+    for binding in interface.bindings:
+        found = [slot for slot in slots if slot.name in _spellings(binding)]
+        if found:
+            binding.slots["msl"] = min(found, key=lambda slot: slot.first).reflected()
+            if binding.resource.count == 0:
+                binding.slots["msl"]["length"] = found[0].length
+        slots = [slot for slot in slots if slot not in found]
+    for slot in slots:
+        is_written = _WRITTEN.fullmatch(slot.name) is not None
+        kind = "raw-buffer" if is_written else "constant-buffer"
+        added = Binding(Resource(slot.name, kind, 0, 0, writable=is_written), [])
+        added.slots["msl"] = slot.reflected()
+        interface.bindings.append(added)
+    return [slot.name for slot in slots]
+
+
+def _spellings(binding: Binding) -> set[str]:
+    """Views of one buffer come in as one pointer, and an array of buffers as one for each element."""
+    names = set()
+    for variable in binding.variables:
+        place = variable.decoration(Decoration.DescriptorSet) or 0, variable.decoration(Decoration.Binding)
+        names |= {variable.name, "spvBufferAliasSet{}Binding{}".format(*place)}
+        if binding.resource.count > 1 and binding.resource.kind not in ("texture", "typed-buffer", "sampler"):
+            names.update(f"{variable.name}_{at}" for at in range(min(binding.resource.count, _TABLE_SIZES["buffer"])))
+    return names

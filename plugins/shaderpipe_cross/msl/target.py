@@ -1,30 +1,88 @@
-"""Printing MSL."""
+"""Printing MSL, and reading from the text what the host must know."""
+
+import re
 
 from shaderpipe.errors import InputError
 from shaderpipe.hooks import Job
+from shaderpipe.interface.decoding import peel_arrays
+from shaderpipe.interface.linking import interface_of
+from shaderpipe.interface.model import Interface
+from shaderpipe.ir.spv import Dim
+from shaderpipe.spirv.writer import write_spirv
 from shaderpipe_cross.msl.options import MslOptions
-from shaderpipe_cross.msl.slots import check_slots
+from shaderpipe_cross.msl.resources import argument_buffers
+from shaderpipe_cross.msl.slots import REGISTER_HINT, check_slots, reflect_slots
 from shaderpipe_cross.runner import translate
+
+_ENTRY = re.compile(r"^(?:\[\[.*?\]\] )*(kernel|vertex|fragment|\[\[(?:mesh|object)\]\]) (\w+) (\w+)\(", re.MULTILINE)
+_FUNCTION_CONSTANT = re.compile(r"(\w+?)(?:_tmp)? \[\[function_constant\((\d+)\)\]\]")
+_ATTRIBUTE = re.compile(r"(\w+) \[\[attribute\((\d+)\)\]\]")
+_NEWER = "A newer spirv-cross can write it"
 
 
 def write(job: Job) -> bytes:
     options: MslOptions = job.config.options("msl")
+    interface = interface_of(job.module)
+    # Whatever `emit` was told, since slots are found by name.
+    job.spirv = write_spirv(job.module)
+    text = translate(job, "msl", _arguments(options, interface))
+    if options.slots == "packed":
+        check_slots(text)
+    else:
+        check_slots(text, REGISTER_HINT if options.slots == "register" else "Number the registers as SDL asks.")
+    if interface is not None:
+        _describe(text, interface, options)
+    return text.encode()
+
+
+def _arguments(options: MslOptions, interface: Interface | None) -> list[str]:
     major, minor = map(int, options.version.split("."))
     arguments = ["--msl", "--msl-version", str(major * 10_000 + minor * 100)]
-    if (major, minor) >= (2, 1):
+    if options.version >= "2.1":
         arguments.append("--msl-texture-buffer-native")
+    if options.version >= "2.3":
+        # Some of Apple's devices let a discarded pixel go on storing.
+        arguments.append("--msl-check-discarded-frag-stores")
     if options.platform == "ios":
         arguments.append("--msl-ios")
-    if options.argument_buffers:
+    if options.slots != "packed":
+        arguments.append("--msl-decoration-binding")
+    has_any, unbounded = (options.argument_buffers, []) if interface is None else argument_buffers(interface, options)
+    if has_any:
         arguments.append("--msl-argument-buffers")
-    try:
-        text = translate(job, "msl", arguments)
-    except InputError as error:
-        # Some releases fail an assertion on these, which says nothing of the cause.
-        resources = job.module.reflection.resources if job.module.reflection else ()
-        unbounded = [resource.name for resource in resources if resource.count == 0]
-        if unbounded:
-            error.hint = f"Give the unbounded array {unbounded[0]!r} a size, or try a newer spirv-cross."
-        raise
-    check_slots(text)
-    return text.encode()
+    for number in unbounded:
+        arguments += ["--msl-device-argument-buffer", str(number)]
+    return arguments
+
+
+def _describe(text: str, interface: Interface, options: MslOptions) -> None:
+    entry = _ENTRY.search(text)
+    if entry is None:
+        raise InputError(f"this spirv-cross writes no {interface.stage} shaders in MSL", hint=f"{_NEWER}.")
+    is_captured = not {"--msl-capture-output", "--msl-disable-rasterization"}.isdisjoint(options.arguments)
+    if entry.group(1, 2) == ("vertex", "void") and interface.outputs and not is_captured:
+        message = "spirv-cross drops the outputs of a vertex function that writes to a resource"
+        raise InputError(message, hint="Do the writing in a compute shader, or in a draw with no outputs.")
+    _refuse_emulated_atomics(text, interface)
+    added = reflect_slots(text, interface)
+    if added and options.slots == "sdl3":
+        hint = "Pass a buffer's length in a uniform buffer, and keep atomics in buffers."
+        raise InputError(f"the shader needs the buffer {added[0]} in MSL, which SDL does not bind", hint=hint)
+    interface.targets["msl"] = {
+        "entry": entry[3],
+        "function_constants": {name: int(number) for name, number in _FUNCTION_CONSTANT.findall(text)},
+        "attributes": {name: int(number) for name, number in _ATTRIBUTE.findall(text)},
+    }
+
+
+def _refuse_emulated_atomics(text: str, interface: Interface) -> None:
+    """Before MSL 3.1 they go to the buffer behind a linear texture, which has one or two dimensions and no layers."""
+    for binding in interface.bindings:
+        for variable in binding.variables:
+            if re.search(rf"atomic_u?int\* {variable.name}_atomic\b", text):
+                image, lengths, _ = peel_arrays(variable.result_type.ref(1))
+                if lengths or image.literal(3) or image.literal(1) not in (Dim.Dim2D, Dim.Buffer):
+                    message = (
+                        f"atomics on {variable.name!r} need a buffer behind it, which only one 2D texture can have"
+                    )
+                    raise InputError(message, hint=f'{_NEWER} with msl.version = "3.1".')

@@ -1,0 +1,130 @@
+"""The `hlsl-support` pass: what each shader model has, and what cannot be written in any."""
+
+from shaderpipe.hooks import Job
+from shaderpipe.interface.linking import interface_of
+from shaderpipe.ir import Function, Inst, Op, constant_bits
+from shaderpipe.ir.spv import Decoration, Dim, ExecutionMode, GroupOperation, StorageClass
+from shaderpipe.ir.types import scalar_of, width_of
+from shaderpipe_cross.hlsl.options import model_hint
+from shaderpipe_cross.hlsl.signature import has_own_entry
+from shaderpipe_cross.images import extras_of, is_level_zero
+from shaderpipe_cross.support import Row, refuse_missing, signs_of
+from shaderpipe_cross.variables import path_of
+
+_KEEP_DXIL = "For Direct3D 12, use the target dxil, which is the compiled shader as it was."
+
+
+def _is_wide(inst: Inst) -> bool:
+    return width_of(inst.result_type) == 64
+
+
+def _is_compared_oddly(inst: Inst) -> bool:
+    return not {"Bias", "Grad"}.isdisjoint(extras_of(inst))
+
+
+def _is_array_of_resources(inst: Inst) -> bool:
+    is_buffer = inst.literal(0) != StorageClass.UniformConstant
+    return inst.result_type.ref(1).op in ((Op.TypeRuntimeArray, Op.TypeArray) if is_buffer else (Op.TypeRuntimeArray,))
+
+
+def _is_indexed(inst: Inst) -> bool:
+    variable, indices = path_of(inst)
+    is_resource = variable.op == Op.Variable and variable.literal(0) == StorageClass.UniformConstant
+    return is_resource and any(constant_bits(index) is None for index in indices)
+
+
+_ATOMICS = signs_of("Op.Atomic", "IAdd And Or Xor SMin SMax UMin UMax Exchange CompareExchange")
+_SCANS = signs_of("Op.GroupNonUniform", "SMin SMax UMin UMax FMin FMax")
+_BITWISE = signs_of("Op.GroupNonUniformBitwise", "And Or Xor")
+_COMPARISONS = "Op.ImageSampleDrefImplicitLod Op.ImageSampleDrefExplicitLod"
+_RESOURCES = "StorageClass.UniformConstant StorageClass.Uniform StorageClass.StorageBuffer"
+_RAY_STAGES = "RayGenerationKHR IntersectionKHR AnyHitKHR ClosestHitKHR MissKHR CallableKHR"
+
+# Each needs the first shader model that has it.
+BY_MODEL: list[Row[str]] = [
+    Row("arrays of buffers, or unbounded arrays", _RESOURCES, "5.1", _is_array_of_resources),
+    Row("arrays of textures or samplers with a variable index", "Op.AccessChain", "5.1", _is_indexed),
+    Row("rasterizer-ordered views", "Op.BeginInvocationInterlockEXT", "5.1"),
+    Row("wave operations", "Capability.GroupNonUniform Capability.GroupNonUniformBallot", "6.0"),
+    Row("wave operations", "Capability.GroupNonUniformVote Capability.GroupNonUniformArithmetic", "6.0"),
+    Row("wave operations", "Capability.GroupNonUniformShuffle Capability.GroupNonUniformQuad", "6.0"),
+    Row("64-bit integers", "Capability.Int64 Op.UMulExtended Op.SMulExtended", "6.0"),
+    Row("test for a helper lane", "BuiltIn.HelperInvocation Op.IsHelperInvocationEXT", "6.0"),
+    Row("SV_ViewID", "BuiltIn.ViewIndex", "6.1"),
+    Row("barycentrics", "BuiltIn.BaryCoordKHR BuiltIn.BaryCoordNoPerspKHR Decoration.PerVertexKHR", "6.1"),
+    Row("16-bit types", "Capability.Float16 Capability.Int16 Capability.StorageBuffer16BitAccess", "6.2"),
+    Row("SV_ShadingRate", "BuiltIn.ShadingRateKHR BuiltIn.PrimitiveShadingRateKHR", "6.4"),
+    Row("ray queries", "Op.TypeRayQueryKHR", "6.5"),
+    Row("bitwise prefixes", _BITWISE, "6.5", lambda inst: inst.literal(1) == GroupOperation.ExclusiveScan),
+    Row("64-bit atomics", _ATOMICS, "6.6", _is_wide),
+    Row("derivatives in compute shaders", "Capability.ComputeDerivativeGroupQuadsKHR", "6.6"),
+    Row("derivatives in compute shaders", "Capability.ComputeDerivativeGroupLinearKHR", "6.6"),
+    Row(
+        "multisampled UAVs",
+        "Op.TypeImage",
+        "6.7",
+        lambda image: image.operands[4:6] == [1, 2] and image.literal(1) != Dim.SubpassData,
+    ),
+    Row(
+        "sampling of integers",
+        "Op.ImageSampleImplicitLod Op.ImageSampleExplicitLod",
+        "6.7",
+        lambda inst: scalar_of(inst.result_type).op == Op.TypeInt,
+    ),
+    Row("comparison with a bias or gradients", _COMPARISONS, "6.8", _is_compared_oddly),
+    Row(
+        "comparison at a level above zero", "Op.ImageSampleDrefExplicitLod", "6.7", lambda inst: not is_level_zero(inst)
+    ),
+]
+# Each needs its hint.
+NEVER: list[Row[str]] = [
+    Row("geometry shaders", "ExecutionModel.Geometry", _KEEP_DXIL),
+    Row(
+        "hull or domain shaders", "ExecutionModel.TessellationControl ExecutionModel.TessellationEvaluation", _KEEP_DXIL
+    ),
+    Row("mesh or amplification shaders", "ExecutionModel.MeshEXT ExecutionModel.TaskEXT", _KEEP_DXIL),
+    Row("ray-tracing stages", signs_of("ExecutionModel.", _RAY_STAGES), _KEEP_DXIL),
+    Row(
+        "derivatives in a group that is neither one row nor made of squares",
+        "ExecutionMode.DerivativeGroupLinearKHR",
+        "Give the group an even width and height.",
+        lambda entry: isinstance(entry, Function) and (entry.mode(ExecutionMode.LocalSize) or [1, 1, 1])[1:] != [1, 1],
+    ),
+    Row("residency status", "Capability.SparseResidency", _KEEP_DXIL),
+    Row("textures of 64-bit integers", "Capability.Int64ImageEXT", _KEEP_DXIL),
+    Row("8-bit types", "Capability.Int8 Capability.StorageBuffer8BitAccess", "Use 16 or 32 bits."),
+    Row("pointers to memory", "Capability.PhysicalStorageBufferAddresses", "Bind the memory as a buffer."),
+    Row("count of groups", "BuiltIn.NumWorkgroups", "Pass it in a constant buffer."),
+    Row(
+        "gather with four offsets",
+        "Op.ImageGather Op.ImageDrefGather",
+        "Gather once for each offset.",
+        lambda inst: "ConstOffsets" in extras_of(inst),
+    ),
+    Row(
+        "prefix of a minimum or a maximum",
+        _SCANS,
+        _KEEP_DXIL,
+        lambda inst: inst.literal(1) != GroupOperation.Reduce,
+    ),
+]
+# Without the source's signature, spirv-cross writes the entry point.
+WITHOUT_SIGNATURE: list[Row[str]] = [
+    Row("base vertex or instance", "BuiltIn.BaseVertex BuiltIn.BaseInstance", "Pass it in a constant buffer."),
+    Row(
+        "inputs or outputs that share a location",
+        "Decoration.Component",
+        "Give each a location of its own.",
+        lambda inst: bool(inst.decoration(Decoration.Component)),
+    ),
+]
+
+
+def run(job: Job, _: None) -> None:
+    module, interface, model = job.module, interface_of(job.module), job.config.options("hlsl").shader_model
+    if interface is None:
+        return
+    refuse_missing(module, "HLSL output", NEVER, lambda hint: hint)
+    if not has_own_entry(module, interface):
+        refuse_missing(module, "HLSL output from SPIR-V", WITHOUT_SIGNATURE, lambda hint: hint)
+    refuse_missing(module, f"shader model {model}", BY_MODEL, lambda first: model_hint(model, first))
