@@ -28,9 +28,10 @@ _FAMILIES = r"""
 (?:RW|RasterizerOrdered|Feedback)?(?:Texture(?:[123]D|Cube)(?:MS)?(?:Array)?|Buffer)
 (?:RW|RasterizerOrdered|Append|Consume)?(?:Structured|ByteAddress)Buffer
 (?:Constant|Texture)Buffer  (?:Blend|DepthStencil|Rasterizer|Sampler|SamplerComparison)State  (?:In|Out)putPatch
-(?:DepthStencil|RenderTarget)View  (?:Compile|Compute|Domain|Geometry|Hull|Pixel|Vertex)Shader  (?:Line|Point|Triangle)Stream
+(?:DepthStencil|RenderTarget)View  (?:Compile|Compute|Domain|Geometry|Hull|Pixel|Vertex)Shader
 Wave(?:Active|Prefix|Read|Get|Is)\w+  QuadRead\w+  Interlocked[A-Z]\w+  \w+MemoryBarrier\w*  EvaluateAttribute\w+
 (?:Resource|Sampler)DescriptorHeap  RaytracingAccelerationStructure  sp[A-Z]\w*
+(?:Line|Point|Triangle)Stream
 """
 _RESERVED = re.compile("|".join(_WORDS.split() + _FAMILIES.split()))
 

@@ -29,8 +29,9 @@ _FAMILIES = r"""
 atomic_(?:u?int|float|thread_fence|\w+_explicit)  (?:simd|thread)group_barrier  memory_order\w*
 (?:simd|quad)_(?:all|any|and|or|xor|min|max|sum|product|ballot|vote|(?:active|broadcast|is|prefix|shuffle)\w*)
 intersection_(?:query|params|type)  acceleration_structure  patch_control_point  (?:un)?pack_\w+_to_\w+
-METAL_\w+  (?:FLT|HALF|DBL)_[A-Z0-9_]+  M_(?:E|LOG2E|LOG10E|LN2|LN10|PI|PI_[24]|[12]_PI|2_SQRTPI|SQRT2|SQRT1_2)(?:_[FH])?
+METAL_\w+  (?:FLT|HALF|DBL)_[A-Z0-9_]+
 [SU]?(?:CHAR|SHRT|INT|LONG)_(?:BIT|MAX|MIN)  FP_ILOGB\w+  HUGE_VAL[FH]?  \w+_TRACEPOINT(?:_V)?
+M_(?:E|LOG2E|LOG10E|LN2|LN10|PI|PI_[24]|[12]_PI|2_SQRTPI|SQRT2|SQRT1_2)(?:_[FH])?
 """
 _RESERVED = re.compile("|".join(_WORDS.split() + _FAMILIES.split()))
 
