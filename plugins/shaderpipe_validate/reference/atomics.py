@@ -44,7 +44,7 @@ def atomic(
 ) -> Value:
     """Returns what was there before, if that is `used`."""
     dtype, size = value.data.dtype, value.data.itemsize
-    mask, weak = lanes.writers()
+    mask, weak = lanes.writers(memory.register is not None)
     if address.loose is not None:
         weak = weak | address.loose
         memory.stray(lanes, mask & address.loose)

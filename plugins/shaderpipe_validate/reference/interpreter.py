@@ -28,10 +28,15 @@ from shaderpipe_validate.reference.races import Hindsight
 from shaderpipe_validate.reference.results import expected_in
 from shaderpipe_validate.reference.stages.base import Context, Stage
 from shaderpipe_validate.reference.stages.compute import Compute
+from shaderpipe_validate.reference.stages.geometry import Geometry
+from shaderpipe_validate.reference.stages.mesh import Amplification, Mesh
 from shaderpipe_validate.reference.stages.pixel import Pixel
+from shaderpipe_validate.reference.stages.tessellation import Domain, Hull
 from shaderpipe_validate.reference.stages.vertex import Vertex
 
-_STAGES: dict[str, type[Stage]] = {"compute": Compute, "vertex": Vertex, "pixel": Pixel}
+_STAGES: dict[str, type[Stage]] = {
+    each.__name__.lower(): each for each in (Compute, Vertex, Pixel, Geometry, Hull, Domain, Mesh, Amplification)
+}
 # Each run after the first knows of more races.
 _MOST_RUNS = 6
 _ANY_DEVICE = Freedom()

@@ -53,10 +53,12 @@ class Lanes:
         """The lanes that may not really be here."""
         return np.zeros(self.count, bool) if self.ways is None else self.mask & (self.ways > 1)
 
-    def writers(self) -> tuple[Any, Any]:
+    def writers(self, to_resource: bool) -> tuple[Any, Any]:
         """The lanes whose stores count, and those of them whose stores only may."""
-        mask = self.mask if self.helper is None else self.mask & ~self.helper
-        return mask, mask & (self.unsure if self.maybe_helper is None else self.unsure | self.maybe_helper)
+        if self.helper is None or not to_resource:
+            return self.mask, self.unsure
+        mask = self.mask & ~self.helper
+        return mask, mask & (self.unsure | self.maybe_helper)
 
     def site_number(self) -> int:
         return -1 if self.site is None else self.run.sites.setdefault(self.site, len(self.run.sites))

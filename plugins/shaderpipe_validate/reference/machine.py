@@ -15,7 +15,7 @@ from shaderpipe_validate.reference.lanes import Lanes, Run
 from shaderpipe_validate.reference.memory import Memory
 from shaderpipe_validate.reference.model import UnboundError
 from shaderpipe_validate.reference.races import Hindsight, Order
-from shaderpipe_validate.reference.values import UNSIGNED, Value, doubted, merge
+from shaderpipe_validate.reference.values import UNSIGNED, doubted, merge
 
 
 @dataclass
@@ -60,7 +60,7 @@ class Machine(Lanes):
         is_shared = key.type.address_space == variables.GROUPSHARED
         if not is_shared and (variables.is_whole(type) or not variables.holds_numbers(type)):
             slots = variables.Slots()
-            slots.held = dict(_leaves(type, self.declared.evaluate(initial), 0)) if initial else {}
+            slots.held = dict(variables.leaves(type, self.declared.evaluate(initial))) if initial else {}
             return slots
         if is_shared:
             kind, copy = "groupshared", self.group
@@ -71,7 +71,7 @@ class Machine(Lanes):
         size = -(-variables.size_of(type) // unit) * unit
         cells = np.zeros(size // unit, UNSIGNED[unit])
         if initial is not None and not is_shared and not isinstance(initial, llvm.Zero):
-            for at, value in _leaves(type, self.declared.evaluate(initial), 0):
+            for at, value in variables.leaves(type, self.declared.evaluate(initial)):
                 cells.view(np.uint8)[at : at + value.data.itemsize] = value.data.view(np.uint8)
         cells, order = np.tile(cells, copy[-1] + 1), None
         if is_shared:
@@ -93,10 +93,3 @@ class Machine(Lanes):
             result = merge(self.mask, use(self.descriptors.find(handle.view, number, counter)), result)
         self.mask = mask
         return result
-
-
-def _leaves(type: llvm.Type, value: Any, offset: int) -> list[tuple[int, Value]]:
-    if variables.is_whole(type):
-        return [(offset, value)]
-    parts = zip(variables.parts_of(type), value, strict=True)
-    return [leaf for (at, part), each in parts for leaf in _leaves(part, each, offset + at)]

@@ -184,7 +184,7 @@ class Memory:
             for at, part in enumerate(conversions.split(value, self.cells.dtype)):
                 self.store(lanes, address.plus(at * self.unit), part)
             return
-        mask, weak = lanes.writers()
+        mask, weak = lanes.writers(self.register is not None)
         if address.loose is not None:
             weak = weak | address.loose
             self.stray(lanes, mask & address.loose)

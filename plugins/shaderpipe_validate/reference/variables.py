@@ -85,6 +85,23 @@ def nothing(type: llvm.Type) -> Any:
     return tuple(nothing(part) for _, part in parts_of(type))
 
 
+def leaves(type: llvm.Type, value: Any, offset: int = 0) -> list[tuple[int, Any]]:
+    """The scalars of a value, with their offsets."""
+    if is_whole(type):
+        return [(offset, value)]
+    parts = zip(parts_of(type), value, strict=True)
+    return [leaf for (at, part), each in parts for leaf in leaves(part, each, offset + at)]
+
+
+def as_words(type: llvm.Type, value: Any) -> list[Value]:
+    """As it lies in memory. Padding is undefined."""
+    halves = [undefined(np.uint16)] * (-(-size_of(type) // 4) * 2)
+    for at, scalar in leaves(type, value):
+        parts = conversions.split(scalar if scalar.data.itemsize > 1 else integers.resize(scalar, np.uint32), np.uint16)
+        halves[at // 2 : at // 2 + len(parts)] = parts
+    return [conversions.join(halves[at : at + 2]) for at in range(0, len(halves), 2)]
+
+
 class Slots:
     """A lone scalar, or something that holds handles. Each offset has an object of its own."""
 
@@ -141,11 +158,8 @@ class Cells:
         return self.memory.load(lanes, address, dtype_of(type))
 
     def store(self, lanes: Lanes, offset: Value, type: llvm.Type, value: Value) -> None:
-        # A helper's own variables work as any lane's.
-        helpers, lanes.helper, lanes.maybe_helper = (lanes.helper, lanes.maybe_helper), None, None
         value = integers.resize(value, np.uint32) if type is llvm.I1 else value
         self.memory.store(lanes, self.address(lanes, offset, size_of(type), stores=True), value)
-        lanes.helper, lanes.maybe_helper = helpers
 
 
 class ResourceRange:

@@ -70,13 +70,19 @@ class Signature:
             for each in elements
         }
 
-    def address(self, id: int, slot: Value, row: Value, column: int) -> Address:
+    def address(self, id: int, slot: Value, row: Value, column: int, part: Any = 0, slots: int = 0) -> Address:
+        """The slots may be in parts of `slots` each."""
         rows, columns = self.elements[id].rows, self.elements[id].columns
-        return locate((slot, 4 * rows * columns, self.slots), (row, 4 * columns, rows)).plus(4 * column)
+        size = 4 * rows * columns
+        return locate((slot, size, slots or self.slots), (row, 4 * columns, rows)).plus(
+            part * slots * size + 4 * column
+        )
 
-    def store(self, machine: Machine, id: Value, slot: Value, row: Value, column: Value, value: Value) -> None:
+    def store(
+        self, machine: Machine, id: Value, slot: Value, row: Value, column: Value, value: Value, *part: Any
+    ) -> None:
         value = widened(value, self.elements[number(id)].scalar.startswith("i"))
-        self.memories[number(id)].store(machine, self.address(number(id), slot, row, number(column)), value)
+        self.memories[number(id)].store(machine, self.address(number(id), slot, row, number(column), *part), value)
 
     def load(self, site: Site, machine: Machine, id: Value, slot: Value, row: Value, column: Value) -> Value:
         address = self.address(number(id), slot, row, number(column))
@@ -85,7 +91,7 @@ class Signature:
 
     def cells(self, id: int) -> Any:
         """[slot, row, column]"""
-        return np.arange(len(self.memories[id].cells)).reshape(self.slots, self.elements[id].rows, -1)
+        return np.arange(len(self.memories[id].cells)).reshape(-1, self.elements[id].rows, self.elements[id].columns)
 
     def expected(self, run: Run, slots: Any = slice(None)) -> dict[Semantic, Expected]:
         found = {}
@@ -98,6 +104,8 @@ class Signature:
 
 class Stage:
     machine: Machine
+    # With a slot for each lane.
+    outputs: Signature
 
     def __init__(self, context: Context, launch: Any) -> None:
         self.context, self.launch, self.result = context, launch, context.run.result
@@ -118,6 +126,9 @@ class Stage:
 
     def run(self) -> None:
         raise NotImplementedError
+
+    def op_store_output(self, _: Site, id: Value, row: Value, column: Value, value: Value) -> None:
+        self.outputs.store(self.machine, id, words(self.machine.index), row, column, value)
 
     def op_view_id(self, _: Site) -> Value:
         return constant(0)

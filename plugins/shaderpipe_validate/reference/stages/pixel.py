@@ -12,7 +12,7 @@ from shaderpipe_validate.reference.model import UnusableInputsError
 from shaderpipe_validate.reference.operations.table import Site, number
 from shaderpipe_validate.reference.operations.texels import sample_position
 from shaderpipe_validate.reference.results import expected_of, part_of
-from shaderpipe_validate.reference.stages.base import Signature, Stage, as_input, by_row, given_words, words
+from shaderpipe_validate.reference.stages.base import Signature, Stage, as_input, by_row, given_words
 from shaderpipe_validate.reference.values import (
     Value,
     constant,
@@ -121,12 +121,6 @@ class Pixel(Stage):
         element, inputs = self.inputs[number(id)], self.launch.inputs
         value = by_row(element, row, lambda at: given_words(inputs, element, at, number(column), vertex.data))
         return as_input(site, forget(doubted(vertex) | (vertex.data > 2), value))
-
-    def op_store_output(self, _: Site, id: Value, row: Value, column: Value, value: Value) -> None:
-        machine = self.machine
-        helpers, machine.helper, machine.maybe_helper = (machine.helper, machine.maybe_helper), None, None
-        self.outputs.store(machine, id, words(machine.index), row, column, value)
-        machine.helper, machine.maybe_helper = helpers
 
     def op_discard(self, _: Site, condition: Value) -> None:
         machine = self.machine

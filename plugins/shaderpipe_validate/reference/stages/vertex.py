@@ -27,9 +27,6 @@ class Vertex(Stage):
             site, by_row(element, row, lambda at: given_words(inputs, element, at, number(column), self.vertex))
         )
 
-    def op_store_output(self, _: Site, id: Value, row: Value, column: Value, value: Value) -> None:
-        self.outputs.store(self.machine, id, words(self.machine.index), row, column, value)
-
     def op_start_vertex_location(self, _: Site) -> Value:
         return constant(self.launch.first_vertex)
 
