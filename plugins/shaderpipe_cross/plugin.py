@@ -23,6 +23,7 @@ def shaderpipe_passes() -> list[Pass]:
         Pass("fill-switches", "give a case to each switch that has only a default", "shaderpipe_cross.switches:run"),
         Pass("match-atomic-signs", "fit atomic minima and maxima to their memory", "shaderpipe_cross.atomic_signs:run"),
         Pass("explicit-signs", "give signed operations signed types", "shaderpipe_cross.signs:run"),
+        Pass("pin-values", "keep wave operations and derivatives out of branches", "shaderpipe_cross.pinning:run"),
         *glsl.PASSES,
         *msl.PASSES,
         *hlsl.PASSES,

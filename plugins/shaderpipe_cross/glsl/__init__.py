@@ -27,7 +27,7 @@ PASSES = [
 _OWN = [step.name for step in PASSES]
 # After demotion, whose guard must go around the whole of an atomic's loop.
 _AT = _OWN.index("glsl-bitcasts")
-_SHARED = ("match-atomic-signs", "explicit-signs", "fill-switches")
+_SHARED = ("match-atomic-signs", "explicit-signs", "pin-values", "fill-switches")
 TARGET = Target(
     "glsl",
     "GLSL, through spirv-cross",

@@ -1,5 +1,6 @@
 """The `#extension` lines that a text needs. spirv-cross leaves some out, and does not repeat those that it is given."""
 
+import re
 from collections.abc import Callable
 
 from shaderpipe.ir import Inst, Op
@@ -40,3 +41,9 @@ def extensions_for(dialect: Dialect, signs: Signs) -> list[str]:
     rows = [Row(row.feature, row.signs, row.needs.extension(dialect), row.only) for row in TABLE]
     rows += _VULKAN if dialect.vulkan else []
     return list(dict.fromkeys(row.needs for row in rows if row.needs and signs.first(row.signs, row.only)))
+
+
+def required_by(text: str) -> list[str]:
+    """Those that the text asks for whatever the compiler has."""
+    unconditional = re.sub(r"(?ms)^#if.*?^#endif", "", text)
+    return re.findall(r"(?m)^#extension (\w+) : require", unconditional)

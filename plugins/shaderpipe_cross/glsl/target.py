@@ -1,12 +1,11 @@
 """Printing GLSL."""
 
-import re
 
 from shaderpipe.errors import UsageError
 from shaderpipe.hooks import Job
 from shaderpipe.ir.spv import ExecutionMode
 from shaderpipe_cross.glsl.dialect import Shader
-from shaderpipe_cross.glsl.extensions import extensions_for
+from shaderpipe_cross.glsl.extensions import extensions_for, required_by
 from shaderpipe_cross.glsl.table import TABLE
 from shaderpipe_cross.runner import translate
 from shaderpipe_cross.support import refuse_missing
@@ -27,10 +26,11 @@ def write(job: Job) -> bytes:
         arguments.append("--vulkan-semantics")
     if not dialect.has_bindings:
         arguments.append("--no-420pack-extension")
-    for name in extensions_for(dialect, signs):
+    needed = extensions_for(dialect, signs)
+    for name in needed:
         arguments += ["--extension", name]
     text = translate(job, "glsl", arguments)
-    required = re.findall(r"^#extension (\w+) : require", text, re.MULTILINE)
+    required = list(dict.fromkeys(needed + required_by(text)))
     shader.report.update(version=dialect.version, es=dialect.es, vulkan=dialect.vulkan)
     shader.report.update(by_name=not dialect.has_bindings, extensions=required)
     return text.encode()

@@ -10,7 +10,7 @@ from shaderpipe.device import Outcome, Resource, Sampler, Slot
 from shaderpipe.errors import CheckFailedError, NotCheckedError
 from shaderpipe.reflection import Reflection, Varying
 from shaderpipe_validate.bench import SIDE, Bench
-from shaderpipe_validate.case import DISTANCES, VERTICES, Case, Results, data_of, key_of
+from shaderpipe_validate.case import VERTICES, Case, Results, data_of, key_of
 from shaderpipe_validate.executors.gl.work import Bind, Program
 from shaderpipe_validate.routes.gl_partners import blank_pixel_shader, distances, feeding_vertex_shader, paired
 
@@ -117,7 +117,8 @@ class GlHarness:
         parts: dict[str, list[Varying]] = {
             entry["name"]: [each] for each, entry in paired(outputs, self.dialect["outputs"])
         }
-        parts |= {f"gl_{name}": found for name in ("Position", *DISTANCES) if (found := distances(outputs, name))}
+        # Mesa cannot record cull distances.
+        parts |= {f"gl_{name}": found for name in ("Position", "ClipDistance") if (found := distances(outputs, name))}
         work = work._replace(
             stages={**work.stages, "pixel": blank_pixel_shader(self.dialect)},
             draw=self.bench.draw_of(case, self.reflection.inputs),

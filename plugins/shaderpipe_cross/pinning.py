@@ -1,0 +1,47 @@
+"""The `pin-values` pass: keep spirv-cross from moving work to where fewer lanes do it.
+
+    t = WaveAny(a); b = a || t    ->    kept = WaveAny(a); b = a || kept
+
+spirv-cross writes a value where it is used. After `||`, `&&` or `?`, only some lanes get there, which changes a wave
+operation and leaves a derivative undefined. It may also move a call into a branch. A variable holds either in place.
+"""
+
+from shaderpipe.analysis.effects import Convergence
+from shaderpipe.hooks import Job
+from shaderpipe.ir import Block, Inst, Op
+from shaderpipe.ir.emitter import Emitter
+from shaderpipe.ir.rewriting import rewrite
+
+_SHORT_CIRCUITS = (Op.LogicalOr, Op.LogicalAnd, Op.Select)
+
+
+def run(job: Job, _: None) -> None:
+    module = job.module
+    convergence, alone = Convergence(module), Block()
+    # Values that spirv-cross may write with a wave operation or a derivative inside.
+    loose: set[Inst] = set()
+
+    def pinned(code: Emitter, value: Inst) -> Inst:
+        variable = module.add_local(code.function, value.result_type)
+        code.store(variable, value)
+        return code.load(variable)
+
+    def rule(code: Emitter, inst: Inst) -> Inst | None:
+        if inst.type is None or inst.type.op == Op.TypeVoid:
+            return None
+        if inst.op in _SHORT_CIRCUITS:
+            for at in range(1, len(inst.operands)):
+                if inst.operands[at] in loose:
+                    inst.operands[at] = pinned(code, inst.ref(at))
+        alone.body = [inst]
+        sees_lanes = convergence.first_in(alone) is not None
+        if sees_lanes and inst.op == Op.FunctionCall:
+            return pinned(code, code.emit(inst.op, inst.type, inst.operands))
+        if sees_lanes or not loose.isdisjoint(inst.operands):
+            loose.add(inst)
+        return None
+
+    # Before the rewriting empties any block.
+    for function in module.functions:
+        convergence.blocks_of(function)
+    rewrite(module, rule)
