@@ -12,7 +12,7 @@ from shaderpipe.ir import Inst, Op, constant_bits
 from shaderpipe.ir.emitter import ALL_ONES, Emitter
 from shaderpipe.ir.rewriting import rewrite
 from shaderpipe.ir.spv import GLSL, Decoration
-from shaderpipe.ir.types import length_of, scalar_of, width_of
+from shaderpipe.ir.types import length_of, width_of
 from shaderpipe_cross.glsl.dialect import NEVER, Shader
 
 _COARSE: dict[int, int] = {Op.DPdxCoarse: Op.DPdx, Op.DPdyCoarse: Op.DPdy, Op.FwidthCoarse: Op.Fwidth}
@@ -31,13 +31,6 @@ def run(job: Job, _: None) -> None:
         elif inst.op in _SHIFTS and width_of(inst.ref(1).result_type) == 64:
             # Mesa takes no 64-bit count.
             inst.operands[1] = code.convert(code.vector(code.uint, length_of(inst.result_type)), inst.ref(1))
-        elif inst.op == Op.FConvert and inst.decoration(Decoration.NoContraction) is not None:
-            # `precise` holds only for arithmetic, and without it drivers cancel a narrowing against a widening.
-            narrow, one = (
-                code.emit(Op.FConvert, inst.type, inst.operands),
-                code.module.float_constant(scalar_of(inst.result_type), 1.0),
-            )
-            return code.exact(Op.FMul, narrow, code.gather([one] * length_of(inst.result_type)))
         elif is_function and inst.literal(1) == GLSL.Fma:
             if not dialect.since(400, 320) and inst.decoration(Decoration.NoContraction) is None:
                 return code.binary(Op.FAdd, code.binary(Op.FMul, inst.ref(2), inst.ref(3)), inst.ref(4))

@@ -161,7 +161,7 @@ TABLE: list[Row[Since]] = [
     # Types and arithmetic.
     Row("doubles", "Op.TypeFloat", Since(400), _wide(64)),
     Row("64-bit integers", "Op.TypeInt", Since(NEVER, NEVER, "ARB_gpu_shader_int64", vulkan=(400, NEVER)), _wide(64)),
-    Row("16-bit types", "Op.TypeInt Op.TypeFloat", Since(vulkan=(450, 310), otherwise=_NATIVE_16), _wide(8, 16)),
+    Row("16-bit types", "Op.TypeInt Op.TypeFloat", Since(vulkan=DESKTOP_VULKAN, otherwise=_NATIVE_16), _wide(8, 16)),
     Row(
         "arrays of arrays",
         "Op.TypeArray Op.TypeRuntimeArray",
@@ -217,7 +217,7 @@ TABLE: list[Row[Since]] = [
     Row(
         "unbounded arrays of resources",
         "Op.Variable",
-        Since(vulkan=(450, 320), otherwise="give it a size"),
+        Since(vulkan=DESKTOP_VULKAN, otherwise="give it a size"),
         _is_descriptor_array,
     ),
     Row("indices into resources that differ between lanes", "Decoration.NonUniform", Since(vulkan=VULKAN)),
@@ -306,7 +306,7 @@ TABLE: list[Row[Since]] = [
     Row(
         "first vertex or instance",
         "BuiltIn.BaseVertex BuiltIn.BaseInstance",
-        Since(140, otherwise="set bindings.subtract-base = false"),
+        Since(140, vulkan=(440, NEVER), otherwise="set bindings.subtract-base = false"),
     ),
     Row(
         "index of the draw", "BuiltIn.DrawIndex", Since(460, NEVER, "ARB_shader_draw_parameters", vulkan=DESKTOP_VULKAN)

@@ -1,6 +1,5 @@
 """Printing GLSL."""
 
-
 from shaderpipe.errors import UsageError
 from shaderpipe.hooks import Job
 from shaderpipe.ir.spv import ExecutionMode

@@ -57,7 +57,8 @@ def _link_by_name(shader: Shader, varyings: Located) -> None:
         place = f"{variable.decoration(Decoration.Location)}_{variable.decoration(Decoration.Component) or 0}"
         variable.name = f"v_{varying.semantic.upper()}{varying.semantic_index}" if varying.semantic else f"v_{place}"
         variable.undecorate(Decoration.Component)
-        if variable.name in names:
+        # ES 3.00 has no stage with both, which the table says.
+        if variable.name in names and not shader.dialect.es:
             message = f"{shader.dialect} links stages by name, and an input and an output would both be {variable.name}"
             raise located(variable.location, InputError(message, hint="Set glsl.version to 410 or later."))
         names.add(variable.name)
