@@ -19,6 +19,7 @@ from shaderpipe_validate.case import VERTICES, Case, Results, data_of, key_of
 from shaderpipe_validate.comparison import Place, words_of
 from shaderpipe_validate.needs import Needs, format_of
 from shaderpipe_validate.options import ValidateOptions
+from shaderpipe_validate.shape import Shape
 
 SIDE = 16
 
@@ -27,6 +28,7 @@ class Bench:
     def __init__(self, source: Needs, config: Config) -> None:
         self.source, self.config, self.stage = source, config, source.stage
         self.options: ValidateOptions = config.options("validate")
+        self.shape = Shape(source)
         self.inputs, self.outputs = source.reflection.inputs, source.reflection.outputs
         # Those of each render target that the shader declares. The others are undefined.
         self._channels: dict[int, set[int]] = {}
@@ -117,9 +119,13 @@ class Bench:
                 if isinstance(resource, Image):
                     place = place._replace(describe=functools.partial(_texel, resource))
                 places[*slot, at] = place
-        if self.stage == "vertex":
+        for name, words in self.shape.facts(case.groups).items():
+            places[name] = Place(
+                f"the {name} of what was emitted", bytes(4 * words), contents.repeated(contents.INTEGER, words)
+            )
+        if self.stage not in ("compute", "pixel"):
             for each in self.outputs:
-                words = VERTICES * each.rows * each.components
+                words = self.shape.outputs(each, case.groups) * each.rows * each.components
                 letters = contents.repeated(contents.FLOAT if each.scalar[:1] == "f" else contents.INTEGER, words)
                 where = functools.partial(_vertex, each)
                 places[key_of(each)] = Place(f"the output {key_of(each)}", bytes(4 * words), letters, where)

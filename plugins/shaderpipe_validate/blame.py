@@ -1,68 +1,94 @@
-"""Finding the first pass after which the meaning changed."""
+"""Finding the first step after which the meaning changed, by running the IR on the CPU engine after each."""
 
 from __future__ import annotations
 
-from shaderpipe.engine import OutOfFuelError
-from shaderpipe.extensions import EMITTED, NO_PHIS, STRUCTURED, SWITCHES_LOWERED
+from collections.abc import Callable
+
+from shaderpipe.engine import OutOfFuelError, UnsupportedError
+from shaderpipe.errors import NotCheckedError
+from shaderpipe.extensions import BOUND, EMITTED
+from shaderpipe.ir import Module
 from shaderpipe.job import Job
 from shaderpipe.pipeline import READ, Pipeline
-from shaderpipe_validate.case import Results
-from shaderpipe_validate.check import FUEL_MARGIN, Check, Fault
-from shaderpipe_validate.comparison import compare
-from shaderpipe_validate.references import ROUTE, OnCpu
-from shaderpipe_validate.routes.harness import Harness
+from shaderpipe.spirv.reader import read_spirv
+from shaderpipe_validate.check import Fault
+from shaderpipe_validate.judges.engine import FUEL_MARGIN, Engine
+from shaderpipe_validate.routes.spirv import harness_for
+from shaderpipe_validate.stand_in import StandIn
+from shaderpipe_validate.subject import Subject
+
+DEVICE = "device"
+# Whether a module is wrong. The first that it is asked about is the input as read and bound.
+Test = Callable[[Module], bool]
+_STAND_IN_ROUNDS = 3
 
 
-def blame(check: Check, fault: Fault) -> str:
-    if fault.blame or check.subject.foreign:
+def blame(subject: Subject, fault: Fault) -> str:
+    if fault.blame or subject.foreign:
         return fault.blame or "translation"
-    if check.subject.written.target != "spirv":
-        return check.subject.written.target
-    found = _by_cpu(check, fault) if fault.meaning.trace else _by_device(check, fault)
-    pipeline = Pipeline(check.subject.config)
-    return found or next(step.name for step in pipeline.passes if EMITTED in step.provides)
-
-
-def _is_wrong(check: Check, fault: Fault, results: Results) -> bool:
-    return bool(compare(fault.meaning.places, fault.meaning.results, results, check.options, fault.masked))
-
-
-def _by_cpu(check: Check, fault: Fault) -> str:
-    """Run the IR itself after each pass."""
-    subject, guilty = check.subject, list[str]()
-
-    def run(step: str, job: Job) -> None:
-        if step == READ or guilty:
-            return
-        on_cpu = OnCpu(job.module, subject.needs.entry.name, check.options)
+    if subject.written.target != "spirv" and _is_right_as_spirv(subject, fault):
+        return subject.written.target
+    if subject.needs.stage == "compute":
         try:
-            results = on_cpu.run(fault.case, fault.meaning.places, fuel=check.options.fuel * FUEL_MARGIN).results
-        except OutOfFuelError:
-            guilty.append(step)
-        else:
-            guilty.extend([step] * _is_wrong(check, fault, results))
+            return _first_wrong(subject, _against_reference(subject, fault)) or DEVICE
+        except UnsupportedError:
+            pass
+    return _first_wrong(subject, _against_first(subject, fault)) or READ
 
-    Pipeline(subject.config).run(subject.source, run)
+
+def _is_right_as_spirv(subject: Subject, fault: Fault) -> bool:
+    job = Pipeline(subject.config, subject.source).run(subject.source)
+    try:
+        results = harness_for(job.spirv, job.module.reflection, subject.bench).run(fault.case, "vulkan")
+    except NotCheckedError as error:
+        return not isinstance(error, OutOfFuelError)
+    return not fault.meaning.judge(results).differing
+
+
+def _first_wrong(subject: Subject, is_wrong: Test) -> str:
+    guilty: list[str] = []
+    asked: list[str] = []
+
+    def observe(step: str, job: Job) -> None:
+        if BOUND in job.facts and not guilty:
+            if is_wrong(read_spirv(job.spirv) if EMITTED in job.facts else job.module):
+                guilty.append(step if asked else READ)
+            asked.append(step)
+
+    Pipeline(subject.config, subject.source).run(subject.source, observe)
     return guilty[0] if guilty else ""
 
 
-def _by_device(check: Check, fault: Fault) -> str:
-    """Stop after each pass, and let the reference's route do what is left."""
-    subject, config = check.subject, check.subject.config
-    names = [step.name for step in Pipeline(config).passes]
-    for end, step in enumerate(Pipeline(config).passes, 1):
-        facts = Pipeline(config.with_settings({"pipeline.passes": names[:end]})).facts
-        if EMITTED in facts:
-            break
-        left = [
-            name for name, fact in zip(ROUTE, (NO_PHIS, SWITCHES_LOWERED, "", ""), strict=True) if fact not in facts
-        ]
-        base = config if STRUCTURED in facts else check.route.config
-        finished = base.with_settings({"pipeline.passes": names[:end] + (left[-1:] if STRUCTURED in facts else left)})
-        harness = Harness(Pipeline(finished).run(subject.source).spirv, subject.needs.reflection, subject.bench)
+def _against_reference(subject: Subject, fault: Fault) -> Test:
+    def is_wrong(module: Module) -> bool:
+        engine = Engine(module, subject.needs.entry.name, subject.options)
         try:
-            if _is_wrong(check, fault, harness.run(fault.case, check.executor)):
-                return step.name
+            found = engine.meaning(fault.case, fault.meaning.places, fuel=subject.options.fuel * FUEL_MARGIN)
         except OutOfFuelError:
-            return step.name
-    return ""
+            return True
+        differing = fault.meaning.judge(found.results).differing
+        return any((flags & fault.differing.get(key, fault.actual is None)).any() for key, flags in differing.items())
+
+    return is_wrong
+
+
+def _against_first(subject: Subject, fault: Fault) -> Test:
+    cases = [subject.case(round) for round in dict.fromkeys([fault.case.round, *range(_STAND_IN_ROUNDS)])]
+    first: dict[int, list[bytes] | None] = {}
+
+    def is_wrong(module: Module) -> bool:
+        stand_in = StandIn(module, subject.needs.entry.name)
+        for case in cases:
+            if first.get(case.round, True) is None:
+                continue
+            try:
+                results = stand_in.run(
+                    case, subject.options.fuel if case.round in first else subject.options.fuel // FUEL_MARGIN
+                )
+            except OutOfFuelError:
+                results = None
+            if first.setdefault(case.round, results) != results:
+                return True
+        return False
+
+    return is_wrong

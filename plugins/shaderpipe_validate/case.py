@@ -6,15 +6,24 @@ from collections.abc import Hashable
 from typing import Any, NamedTuple
 
 from shaderpipe.device import Buffer, Image, Resource, Slot
+from shaderpipe.errors import NotCheckedError
 from shaderpipe.reflection import Varying
 
 VERTICES = 48
 DISTANCES = ("ClipDistance", "CullDistance")
+FED_BUILT_INS = ("Position", "TessLevelOuter", "TessLevelInner", *DISTANCES)
+# In `Case.inputs`: the words that a mesh shader gets from the amplification shader.
+PAYLOAD = "payload"
 # The keys are:
 #   (set, binding, element)   a writable resource, by its slot in the source; see `Bench.key`
 #   "target N", "depth", "stencil"   a pixel shader's attachments; see `Bench.drawn`
-#   key_of(output)            a vertex shader's output, as 32-bit words: vertex, then row, then component
+#   key_of(output)            any other stage's output, as 32-bit words: vertex, then row, then component
+#   "counts" and the like     see `Shape.facts`
 Results = dict[Hashable, bytes]
+
+
+class UnfitInputsError(NotCheckedError):
+    """This round's inputs must not go to a device. Others may do."""
 
 
 class Case(NamedTuple):
@@ -30,6 +39,8 @@ class Case(NamedTuple):
     # The draw's bases. `inputs` holds only the vertices that are drawn, and there is one instance.
     first_vertex: int = 0
     first_instance: int = 0
+    # Whether it has extreme numbers, which may make a loop very long.
+    wild: bool = False
 
 
 def key_of(varying: Varying) -> str:
@@ -41,7 +52,7 @@ def key_of(varying: Varying) -> str:
 
 def is_fed(varying: Varying) -> bool:
     """Whether an input comes from a vertex buffer or the stage before, and so is in `Case.inputs`."""
-    return varying.location is not None or varying.builtin in DISTANCES
+    return varying.location is not None or varying.builtin in FED_BUILT_INS
 
 
 def data_of(resource: Resource) -> bytes:

@@ -28,7 +28,7 @@ def configure(parser: ArgumentParser) -> None:
     add_source_arguments(parser)
     parser.add_argument("--target", choices=ROUTES, help="the output to check; by default spirv")
     parser.add_argument("--spirv", metavar="FILE", help="validate this translation of IN, not our own")
-    parser.add_argument("--executor", metavar="auto|wgpu|vulkan", help="how to reach the device")
+    parser.add_argument("--executor", metavar="NAME", help="how to reach the device: auto, or one that doctor lists")
     parser.add_argument("--groups", metavar="X[,Y[,Z]]", help="how many thread groups to dispatch")
     parser.add_argument("--buffer", action="append", default=[], metavar="u0=FILE", help="what a resource starts with")
     parser.add_argument(
@@ -61,7 +61,7 @@ def run(arguments: Namespace) -> int:
 
 def validate_target(source: Source, config: Config, name: str = "spirv") -> Report:
     """Translate the source, and check what the target writes."""
-    pipeline = Pipeline(without_validation(config))
+    pipeline = Pipeline(without_validation(config), source)
     if name == "spirv" and EMITTED not in pipeline.facts:
         raise UsageError("the passes give no SPIR-V to validate", hint="End them with 'emit'.")
     target = config.registry.get(Target, name)
@@ -77,16 +77,27 @@ def _reflection(job: Job) -> Reflection:
 
 def run_pass(job: Job, options: ValidateOptions) -> None:
     job.dependencies += [*options.buffers.values(), *options.expect.values()]
-    report = _validate(job.source, job.config, "spirv", job.spirv, _reflection(job))
+    for name in options.targets:
+        if name == "spirv":
+            report = _validate(job.source, job.config, name, job.spirv, _reflection(job))
+        else:
+            data = Pipeline(without_validation(job.config), job.source).write(
+                job, job.config.registry.get(Target, name)
+            )
+            report = _validate(job.source, job.config, name, data, _reflection(job))
+        _act_on(report, job, options)
+
+
+def _act_on(report: Report, job: Job, options: ValidateOptions) -> None:
+    job.verdicts.append((report.result, report.text() if report.result == "passed" else ""))
+    job.cacheable &= not report.depends_on_machine
     message, _, details = report.text().removeprefix(f"{report.file}: ").partition("\n  ")
     if report.result == "failed":
         raise CheckFailedError(f"validation {message}", hint=details)
-    if report.result == "passed":
-        job.notes.append(report.text())
-    elif options.not_checked == "warn":
+    if report.result == "not checked":
+        if options.not_checked == "error":
+            raise NotCheckedError(message, hint=details)
         job.warn(message, hint=details)
-    else:
-        raise NotCheckedError(message, hint=details)
 
 
 def without_validation(config: Config) -> Config:
@@ -102,7 +113,7 @@ def _validate(source: Source, config: Config, target: str, data: bytes, reflecti
     try:
         require_numpy()
     except NotCheckedError as error:
-        return Report(source.name, reason=error.message, hint=error.hint, target=target)
+        return Report(source.name, reason=error.message, hint=error.hint, target=target, depends_on_machine=True)
     from shaderpipe_validate.routes.route import Written
     from shaderpipe_validate.validator import validate
 

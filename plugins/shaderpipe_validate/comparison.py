@@ -13,6 +13,7 @@ from shaderpipe_validate.options import ValidateOptions
 
 # One flag for each word of each place.
 Flags = dict[Hashable, Any]
+Counts = dict[Hashable, int]
 # Two steps of a 16-bit float.
 _HALF_TOLERANCE = 2.0**-9
 
@@ -48,7 +49,8 @@ def differing(expected: bytes, actual: bytes, kinds: Any, options: ValidateOptio
 
     # Small integers look like denormal floats, and small negative ones like NaNs. Neither may pass as close.
     ordinary = ((a >> 23) + 1 & 0xFE != 0) & ((b >> 23) + 1 & 0xFE != 0)
-    is_float = (kinds == contents.FLOAT) | ((kinds == contents.EITHER) & ordinary)
+    denormal = ((a << 1 != 0) & (a >> 23 & 0xFF == 0)) | ((b << 1 != 0) & (b >> 23 & 0xFF == 0))
+    is_float = ((kinds == contents.FLOAT) & ~denormal) | ((kinds == contents.EITHER) & ordinary)
     flags &= ~(is_float & close(a.view("<f4"), b.view("<f4")))
     if (kinds == contents.HALVES).any():
         flags &= ~(
@@ -84,14 +86,14 @@ def count(flags: Flags) -> int:
     return sum(int(each.sum()) for each in flags.values())
 
 
-def changed(places: dict[Hashable, Place], results: Results, masked: Flags) -> int:
-    """The words that no longer hold what they started with."""
-    return count(
-        {
-            key: (words_of(data) != words_of(places[key].initial)) & np.logical_not(masked.get(key, False))
-            for key, data in results.items()
-        }
-    )
+def tally(places: dict[Hashable, Place], results: Results, masked: Flags) -> tuple[Counts, Counts]:
+    """Of the words that no longer hold what they started with: those that are not masked, and those that are."""
+    told, left = {}, {}
+    for key, data in results.items():
+        changed = words_of(data) != words_of(places[key].initial)
+        left[key] = int((changed & masked.get(key, False)).sum())
+        told[key] = int(changed.sum()) - left[key]
+    return told, left
 
 
 def shown(data: bytes, offset: int, kind: str) -> str:

@@ -60,7 +60,7 @@ class Contents:
     def words(self, need: Need) -> str:
         """The kinds of a buffer's words. They repeat if the buffer is longer."""
         found = need.reflected
-        if found.members and found.size:
+        if found.members and found.size and all(view.reflected == found for view in need.views):
             kinds = [INTEGER] * (found.size // 2 if found.size % 4 else found.size // 4)
             for offset, scalar in _scalars(found.members, 0):
                 for at, kind in enumerate(_WORDS.get(scalar, INTEGER), offset // 4):

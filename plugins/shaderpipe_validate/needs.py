@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
@@ -19,7 +20,7 @@ from shaderpipe.ir.spv import AddressingModel
 from shaderpipe.ir.types import width_of
 from shaderpipe.reflection import Resource
 
-STAGES = ("compute", "vertex", "pixel")
+STAGES = ("compute", "vertex", "pixel", "geometry", "hull", "domain", "mesh")
 CHAINS = (Op.AccessChain, Op.InBoundsAccessChain)
 _UNBOUNDED_COUNT = 256
 _DERIVED = (*CHAINS, Op.Load, Op.CopyObject, Op.Image, Op.SampledImage)
@@ -90,6 +91,7 @@ class Need:
         """Those that an element must suit. A heap's elements differ in type, and computed indices share them out."""
         named = [view for view in self.views if element in view.indices]
         computed = [view for view in self.views if None in view.indices] or self.views
+        named.sort(key=lambda view: None in view.indices)
         first = named[0] if named else computed[element % len(computed)]
         return [first, *(view for view in named + computed if _shape(view) == _shape(first))]
 
@@ -123,8 +125,8 @@ class Needs:
         if interface is None or interface.entry is not self.entry:
             interface = decode_interface(module, self.entry.name)
         if interface is None or interface.stage not in STAGES:
-            stage = f"a {interface.stage} shader" if interface else "a shader of this kind"
-            raise NotCheckedError(f"{stage} is not run", hint=f"These stages are: {', '.join(STAGES)}.")
+            stage = f"{interface.stage} shaders" if interface else "shaders of this kind"
+            raise NotCheckedError(f"{stage} are not run", hint=f"These stages are: {', '.join(STAGES)}.")
         if module.addressing_model != AddressingModel.Logical:
             raise NotCheckedError("the shader reads through device addresses, for which no inputs can be made")
         self.interface, self.reflection = interface, interface.reflect(module)
@@ -138,34 +140,60 @@ class Needs:
             if variable in self.used
         ]
         self.slots: dict[Slot, Need] = {}
+        images = {need.slot for need in self.declared if need.kind == "image"}
         for need in self.declared:
-            whole = self.slots.setdefault(need.slot, Need(need.slot, need.kind, [], need.count, False))
+            slot = beside(need.slot) if need.kind == "sampler" and need.slot in images else need.slot
+            whole = self.slots.setdefault(slot, Need(slot, need.kind, [], need.count, False))
+            if need.views[0].type is not peel_arrays(need.views[0].variable.result_type.ref(1))[0]:
+                sampler = View(need.views[0].variable, need.views[0].type, need.reflected._replace(kind="sampler"))
+                self.slots.setdefault(beside(slot), Need(beside(slot), "sampler", [sampler], need.count, False))
             whole.views += need.views
             whole.writable |= need.writable
-        self._find_uses({need.views[0].variable: need.views[0] for need in self.declared})
+        self._find_uses()
 
-    def _find_uses(self, views: dict[Inst, View]) -> None:
+    def _find_uses(self) -> None:
+        views: dict[Inst, list[View]] = defaultdict(list)
+        for view in (view for need in self.slots.values() for view in need.views):
+            views[view.variable].append(view)
         for inst in instructions(self.module):
-            if inst.op == Op.ImageTexelPointer and root_of(inst.ref(0)) in views:
-                views[root_of(inst.ref(0))].atomic = True
-            elif inst.op in CHAINS and inst.ref(0) in views and len(inst.operands) > 1:
-                views[inst.ref(0)].indices.add(constant_bits(inst.ref(1)))
+            if inst.op == Op.ImageTexelPointer:
+                for view in views[root_of(inst.ref(0))]:
+                    view.atomic = True
+            elif inst.op in CHAINS and len(inst.operands) > 1:
+                for view in views.get(inst.ref(0), ()):
+                    view.indices |= _likely_values(inst.ref(1))
             elif "Dref" in op_name(inst.op):
                 pair = inst.ref(0)
-                for handle in (pair.ref(0), pair.ref(1)) if pair.op == Op.SampledImage else ():
-                    if root_of(handle) in views:
-                        views[root_of(handle)].compared = True
+                for handle in (pair.ref(0), pair.ref(1)) if pair.op == Op.SampledImage else (pair,):
+                    for view in views[root_of(handle)]:
+                        view.compared = True
 
     def free_slots(self) -> Iterator[Slot]:
         taken = set(map(slot_of, resource_variables(self.module)))
         return (slot for slot in ((0, binding) for binding in range(900, 1 << 20)) if slot not in taken)
 
 
+def _likely_values(index: Inst) -> set[int | None]:
+    """A computed index is often a constant past a base, and a base is often 0."""
+    if index.op == Op.Constant:
+        return {constant_bits(index)}
+    while index.op in (Op.CopyObject, Op.Bitcast):
+        index = index.ref(0)
+    return {None, constant_bits(index.ref(1)) if index.op == Op.IAdd else 0}
+
+
+def beside(slot: Slot) -> Slot:
+    """From a combined image sampler's slot to the one that stands for its sampler, and back."""
+    return slot[0], ~slot[1]
+
+
 def _need(variable: Inst, reflected: Resource) -> Need:
     kind = descriptor_type(variable)
-    if kind == "combined":
-        raise NotCheckedError(f"no inputs can be made for {variable.name!r}, which is an image with its sampler")
+    if reflected.kind in ("input-attachment", "shader-record"):
+        raise NotCheckedError(f"no inputs can be made for the {reflected.kind} {reflected.name!r}")
     type, dimensions, _ = peel_arrays(variable.result_type.ref(1))
+    if kind == "combined":
+        kind, type = "image", type.ref(0)
     count = dimensions[0] or _UNBOUNDED_COUNT if dimensions else 0
     return Need(slot_of(variable), kind, [View(variable, type, reflected)], count, reflected.writable)
 

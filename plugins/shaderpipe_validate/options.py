@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from shaderpipe.options import FilePath
+from shaderpipe_validate.routes import ROUTES
 
 MAX_GROUPS = 65535
 _MAX_GROUPS_IN_ALL = 1 << 20
@@ -13,6 +14,8 @@ _MAX_GROUPS_IN_ALL = 1 << 20
 @dataclass(frozen=True)
 class ValidateOptions:
     executor: str = "auto"
+    # The outputs that the pass checks.
+    targets: tuple[str, ...] = ("spirv",)
     # X, or X, Y, or X, Y, Z. Empty lets each round choose.
     groups: tuple[int, ...] = ()
     # By register, name or "SET:BINDING": what a resource holds before the run, and what it must hold after.
@@ -33,6 +36,8 @@ class ValidateOptions:
     not_checked: Literal["error", "warn"] = "error"
 
     def __post_init__(self) -> None:
+        if not self.targets or not ROUTES.keys() >= set(self.targets):
+            raise ValueError(f"targets must list one or more of {', '.join(ROUTES)}")
         if len(self.groups) > 3 or not all(1 <= count <= MAX_GROUPS for count in self.groups):
             raise ValueError(f"groups must be one to three counts from 1 to {MAX_GROUPS}")
         if math.prod(self.groups) > _MAX_GROUPS_IN_ALL:

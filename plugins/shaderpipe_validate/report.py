@@ -23,6 +23,8 @@ class Mismatch:
     actual: str
     # How many words differ in all.
     words: int
+    # The HLSL that wrote it, as FILE:LINE:COLUMN, where the input tells.
+    source: str = ""
 
 
 @dataclass
@@ -35,7 +37,7 @@ class Report:
     target: str = "spirv"
     executor: str = ""
     adapter: str = ""
-    # "cpu", and "device (ALGORITHM)": those that decided a round.
+    # "dxil", "cpu", "device (input)" or "the expected files": those that decided a round.
     references: list[str] = field(default_factory=list)
     rounds: int = 0
     words_compared: int = 0
@@ -47,33 +49,42 @@ class Report:
     unchecked: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     mismatch: Mismatch | None = None
-    # A pass, "read", "translation" (of `--spirv`) or "device".
+    # A pass, "read", a target, "translation" (of `--spirv`) or "device".
     blame: str = ""
     folder: str = ""
     reproduce: str = ""
+    # Of "not checked": whether another device or a missing program could change it. It is not in the JSON.
+    depends_on_machine: bool = False
 
     @property
     def status(self) -> int:
         return _STATUSES[self.result]
 
     def to_json(self) -> dict[str, Any]:
-        return {"format_version": FORMAT_VERSION, **asdict(self)}
+        fields = {key: value for key, value in asdict(self).items() if key != "depends_on_machine"}
+        return {"format_version": FORMAT_VERSION, **fields}
 
     def headline(self) -> str:
+        verdict = self.result + f" as {self.target}" * (self.target != "spirv")
         if self.result != "passed":
-            return f"{self.result}: {self.reason}"
+            return f"{verdict}: {self.reason}"
         rounds = f"{self.rounds} round{'s' * (self.rounds != 1)}"
         coverage = f"{self.blocks_covered} of {self.blocks} blocks"
-        return f"passed: {self.words_compared} words agree in {rounds}, which ran {coverage}"
+        return f"{verdict}: {self.words_compared} words agree in {rounds}, which ran {coverage}"
 
     def details(self) -> list[str]:
         lines = [self.hint] if self.hint else []
-        if self.blame:
+        if self.mismatch and self.mismatch.source:
+            lines.append(f"written at {self.mismatch.source}")
+        if self.blame == self.target:
+            lines.append(f"blame: what the target {self.target!r} wrote")
+        elif self.blame:
             lines.append(f"blame: {_BLAMES.get(self.blame, f'the meaning first changes in the pass {self.blame!r}')}")
         if self.executor:
             lines.append(f"executor: {self.executor} on {self.adapter}")
         if self.references:
             tolerance = f"{self.absolute_tolerance:g} + {self.relative_tolerance:g} x |expected|"
+            tolerance = "what Direct3D allows" if "dxil" in self.references else tolerance
             lines.append(f"reference: {', '.join(self.references)}; integers exactly, floats within {tolerance}")
         for title, entries in (("race", self.races), ("unchecked", self.unchecked), ("note", self.notes)):
             lines += [f"{title}: {entry}" for entry in entries]
@@ -86,7 +97,7 @@ class Report:
 
 
 _BLAMES = {
-    "read": "the input as read gives this result too: suspect the expected file, the input's compiler or the reader",
+    "read": "no pass changes the meaning: suspect the reader, the driver, any expected file or the input's compiler",
     "translation": "the given SPIR-V",
     "device": "the driver, or behaviour that SPIR-V leaves undefined: the same bytes are right on the CPU engine",
 }

@@ -8,16 +8,24 @@ from shaderpipe.config import Config
 from shaderpipe.engine import UnsupportedError
 from shaderpipe.errors import NotCheckedError
 from shaderpipe.extensions import load
-from shaderpipe.job import Source
+from shaderpipe.job import Job, Source
 from shaderpipe.pipeline import Pipeline
+from shaderpipe.spirv.writer import MAGIC
+from shaderpipe_dxil import program
 from shaderpipe_validate.bench import Bench
 from shaderpipe_validate.inputs import Inputs
+from shaderpipe_validate.judges.device import InputOnDevice
+from shaderpipe_validate.judges.dxil import Interpreter
+from shaderpipe_validate.judges.engine import Engine
+from shaderpipe_validate.judges.judge import Judge
 from shaderpipe_validate.needs import Needs
 from shaderpipe_validate.options import ValidateOptions
-from shaderpipe_validate.references import OnCpu
 from shaderpipe_validate.routes import ROUTES
 from shaderpipe_validate.routes.route import Route, Written
-from shaderpipe_validate.routes.spirv import SpirvRoute
+from shaderpipe_validate.routes.spirv import illegality
+
+# The keys of [bindings] with which a translation is meant to differ from its input's own bytes.
+_REWIRING = {"flip_y", "subtract_base", "dual_source", "vertex_locations", "varying_locations"}
 
 
 class Subject:
@@ -26,33 +34,42 @@ class Subject:
         self.source, self.config, self.written = source, config, written
         self.foreign = written.reflection is None
         self.options: ValidateOptions = config.options("validate")
-        self.needs = Needs(Pipeline(self.config).read(source).module, source.entry)
+        pipeline = Pipeline(config, source)
+        self._is_hlsl = pipeline.reader(source).name == "hlsl"
+        # What the reference runs. HLSL means what DXC makes of it.
+        self._input = source
+        if self._is_hlsl:
+            compile = program.compile_hlsl if config.options("dxc").route == "dxil" else program.compile_to_spirv
+            self._input = source._replace(data=compile(Job(source, config)))
+        self._is_dxil = program.recognise(self._input)
+        self.needs = Needs(pipeline.read(self._input if self._is_dxil else source).module, source.entry)
         self.bench = Bench(self.needs, config)
-        try:
-            self.route: Route = load(ROUTES[written.target])(written, self.bench)
-        except ModuleNotFoundError as error:
-            raise NotCheckedError(f"{written.target} cannot be run: {error}") from error
-        self.inputs = Inputs(self.needs, self.options, self.route.formats)
+        if written.target != "spirv" and self.needs.stage not in ("compute", "vertex", "pixel"):
+            raise NotCheckedError(f"a {self.needs.stage} shader is run only as SPIR-V")
+        self.route: Route = load(ROUTES[written.target])(written, self.bench)
+        self.inputs = Inputs(self.needs, config, self.route.formats)
         self.case = functools.cache(self.inputs.case)
-        self.cpu: OnCpu | None = None
-        # Why the CPU engine is not the reference.
-        self.no_cpu = "the CPU engine does not draw"
-        if self.needs.stage == "compute":
-            try:
-                self.cpu = OnCpu(self.needs.module, self.needs.entry.name, self.options)
-            except UnsupportedError as error:
-                self.no_cpu = error.message
+        self.judge = self._first_judge()
 
-    @functools.cached_property
-    def rough_cpu(self) -> OnCpu:
-        """No reference, but it finds the races of a shader that samples."""
-        return OnCpu(self.needs.module, self.needs.entry.name, self.options, rough_sampling=True)
-
-    @functools.cached_property
-    def translation_on_cpu(self) -> OnCpu | None:
-        if not isinstance(self.route, SpirvRoute) or self.route.harness.own.slots.keys() - self.needs.slots.keys():
-            return None
+    def _first_judge(self) -> Judge:
+        if self._is_dxil:
+            return Interpreter(self._input, self.source if self._is_hlsl else None, self.bench, self.route)
+        if self.needs.stage != "compute":
+            return self.judge_on_device("the CPU engine does not draw")
         try:
-            return OnCpu(self.route.harness.own.module, self.route.harness.own.entry.name, self.options)
-        except UnsupportedError:
-            return None
+            return Engine(self.needs.module, self.needs.entry.name, self.options)
+        except UnsupportedError as error:
+            return self.judge_on_device(error.message)
+
+    def judge_on_device(self, why: str) -> Judge:
+        is_rewired = not _REWIRING.isdisjoint(self.config.values.get("bindings", {})) and self.needs.stage != "compute"
+        if (
+            is_rewired
+            or not self._input.data.startswith(MAGIC.to_bytes(4, "little"))
+            or illegality(self._input.data) != ""
+        ):
+            raise NotCheckedError(
+                f"there is no reference that shares no code with the translation: {why}",
+                hint="Give DXIL or HLSL, or legal SPIR-V with no [bindings] for its inputs and outputs.",
+            )
+        return InputOnDevice(self._input.data, self.bench)

@@ -17,7 +17,7 @@ _REPEATS = 15
 # Enough that the time is the shader's, not that of starting it.
 _THREADS = 1 << 16
 # Inputs of wide range come first, since they make lanes diverge.
-_ROUNDS = (1, 0, 3, 5, 2)
+_ROUNDS = (1, 0, 6, 7, 2)
 
 
 def device_seconds(job: Job, variants: list[bytes]) -> tuple[list[float], str]:
@@ -44,7 +44,7 @@ def _timed(job: Job, variants: list[bytes], executor: str) -> tuple[list[float],
     interface = Needs(Pipeline(job.config).read(job.source).module, job.source.entry)
     bench = Bench(interface, job.config)
     harnesses = [harness_for(spirv, None, bench) for spirv in variants]
-    inputs = Inputs(interface, bench.options, {k: v for each in harnesses for k, v in each.formats().items()})
+    inputs = Inputs(interface, job.config, {k: v for each in harnesses for k, v in each.formats().items()})
     adapter = bench.adapter(executor).name
     groups = () if inputs.supplied else (min(_THREADS // math.prod(interface.group_size), 4096),)
     for round in _ROUNDS:

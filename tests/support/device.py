@@ -9,8 +9,7 @@ A key is a binding in set 0, or (set, binding). A value is bytes, an array, or a
 import functools
 import struct
 
-from shaderpipe.device import Buffer, Draw, Image, Sampler, Scene, Stage, Work
-from shaderpipe_validate.executors.worker import shared_worker
+from shaderpipe.device import Buffer, Draw, Image, Sampler, Scene, Stage, Work, run
 from support.tools import assemble
 
 # The default bindings of t0, s0, b0 and u0.
@@ -53,7 +52,7 @@ def run_stages(stages, resources=None, groups=1, *, executor="vulkan", **fields)
     bound = {_slot(key): _resource(_slot(key)[1], value) for key, value in (resources or {}).items()}
     stages = tuple(stage if isinstance(stage, Stage) else Stage(stage) for stage in stages)
     groups = (groups, 1, 1) if isinstance(groups, int) else groups
-    return shared_worker().run(Work(stages, bound, groups, **fields), executor, time_limit=120)
+    return run(Work(stages, bound, groups, **fields), executor, time_limit=120)
 
 
 def run_compute(spirv, resources, groups=1, **options):

@@ -1,31 +1,15 @@
-"""A plugin of passes with a planted fault. Each does its real pass's work, and then spoils one place.
+"""A plugin of passes with a planted fault. Each does its real pass's work, and then spoils one place."""
 
-As a script it measures how many such faults validation catches, with no help, and blames on the right pass:
-
-    python tests/support/validation_faults.py FOLDER [COUNT]
-
-FOLDER holds NAME.dxil, with NAME.in.bin and NAME.expected.bin for u0. Only faults that change that result count.
-"""
-
-import itertools
-import random
-import sys
-import tempfile
-from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
 
 from shaderpipe.config import Config
-from shaderpipe.engine import OutOfFuelError, Program
 from shaderpipe.errors import InputError
 from shaderpipe.extensions import load
-from shaderpipe.hooks import Pass, Source, hookimpl
+from shaderpipe.hooks import Pass, hookimpl
 from shaderpipe.ir import Inst, Op, constant_bits
 from shaderpipe.ir.spv import StorageClass
-from shaderpipe.pipeline import Pipeline
-from shaderpipe.spirv.reader import read_spirv
 from shaderpipe_flow import plugin as flow
-from shaderpipe_validate.command import validate_target
 
 
 @dataclass(frozen=True)
@@ -126,43 +110,3 @@ def config_with(fault, site=0, **options):
     passes = [fault if name == FAULTS[fault][1] else name for name in plain.passes]
     settings = {"pipeline.passes": passes, f"{fault}.site": site} | {f"validate.{k}": v for k, v in options.items()}
     return Config(plain.values, (str(Path(__file__).resolve()),), ()).with_settings(settings)
-
-
-def changes_result(spirv, path):
-    data = bytearray(path.with_suffix(".in.bin").read_bytes())
-    try:
-        Program(read_spirv(spirv), checks=True).dispatch({(0, 384): data}, fuel=100_000)
-    except OutOfFuelError:
-        return True
-    return data != path.with_suffix(".expected.bin").read_bytes()
-
-
-def mutants(fault, paths, failures):
-    """At most one of each program."""
-    rng = random.Random(fault)
-    for path in rng.sample(paths, len(paths)):
-        source, config = Source.from_file(str(path)), config_with(fault, rng.randrange(1000), failures=failures)
-        try:
-            spirv = Pipeline(config).run(source).spirv
-        except InputError:
-            continue
-        if changes_result(spirv, path) and not changes_result(Pipeline(Config.load()).run(source).spirv, path):
-            yield fault, source, config, spirv
-
-
-def measure(folder, count, failures):
-    paths, tally = sorted(Path(folder).glob("*.dxil")), Counter()
-    in_turn = itertools.chain.from_iterable(itertools.zip_longest(*(mutants(each, paths, failures) for each in FAULTS)))
-    for fault, source, config, _ in itertools.islice(filter(None, in_turn), count):
-        report = validate_target(source, config)
-        outcome = "missed" if report.result != "failed" else "blamed" if report.blame == fault else "misblamed"
-        tally[fault, outcome] += 1
-        if outcome != "blamed":
-            print(fault, config.options(fault).site, report.text(), flush=True)
-    for (fault, outcome), number in sorted(tally.items()):
-        print(f"{fault:20}{outcome:12}{number}")
-
-
-if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as scratch:
-        measure(sys.argv[1], int(sys.argv[2]) if len(sys.argv) > 2 else 200, scratch)

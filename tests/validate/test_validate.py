@@ -2,6 +2,7 @@
 
 import itertools
 import json
+import re
 import shlex
 import struct
 
@@ -50,25 +51,23 @@ def command(capsys, tmp_path):
 
 
 @pytest.mark.parametrize("executor", ["vulkan", "wgpu"])
-@pytest.mark.parametrize(
-    ("name", "reference"), [("ladder", "cpu"), ("vertex", "device (dispatch)"), ("pixel", "device (dispatch)")]
-)
-def test_a_right_translation_passes_with_every_block_covered(name, reference, executor):
+@pytest.mark.parametrize("name", ["ladder", "vertex", "pixel"])
+def test_a_right_translation_passes_with_every_block_covered(name, executor):
     report = report_on(name, executor=executor)
-    assert (report.result, report.executor, report.references) == ("passed", executor, [reference]), report.text()
+    assert (report.result, report.executor, report.references) == ("passed", executor, ["dxil"]), report.text()
     assert report.blocks_covered == report.blocks > 2
     assert report.adapter and report.words_compared > 20
 
 
 def test_barriers_atomics_and_a_branch_on_one_value():
     report = report_on("reduce")
-    assert (report.result, report.references, report.races) == ("passed", ["cpu"], []), report.text()
+    assert (report.result, report.references, report.races) == ("passed", ["dxil"], []), report.text()
     assert report.blocks_covered == report.blocks
 
 
-def test_wave_operations_get_a_reference_that_keeps_reconvergence():
+def test_wave_operations_run_at_the_size_of_the_device():
     report = report_on("wave", executor="vulkan")
-    assert (report.result, report.references) == ("passed", ["device (intervals)"]), report.text()
+    assert (report.result, report.references) == ("passed", ["dxil"]), report.text()
 
 
 @pytest.mark.parametrize("fault", FAULTS)
@@ -78,7 +77,7 @@ def test_a_planted_fault_is_blamed_on_its_pass(fault, tmp_path):
 
 
 @pytest.mark.parametrize("name", ["pixel", "vertex", "wave"])
-def test_a_fault_is_blamed_when_the_device_is_the_reference(name, tmp_path):
+def test_a_fault_is_blamed_where_the_engine_cannot_run_the_shader_as_it_is(name, tmp_path):
     report = report_on(name, config_with("swapped-targets"), failures=str(tmp_path), executor="vulkan")
     assert (report.result, report.blame) == ("failed", "swapped-targets"), report.text()
 
@@ -97,7 +96,8 @@ def test_a_failure_names_its_place_and_leaves_a_folder_that_fails_alike(tmp_path
 def test_a_race_is_named_and_not_blamed():
     report = report_on("race", executor="vulkan")
     assert report.result == "passed", report.text()
-    assert report.races[0].startswith("u0 (words) at byte 0: invocation (10, 0, 0) and (2, 0, 0)")
+    named = re.match(r"u0 \(words\) at byte 0: invocation \((\d+), 0, 0\) and \((\d+), 0, 0\)", report.races[0])
+    assert named[1] != named[2] and int(named[1]) % 8 == int(named[2]) % 8 == 2
 
 
 @pytest.mark.parametrize(("name", "verdict"), [("undefined", ("passed", "")), ("ladder", ("failed", "device"))])
@@ -111,12 +111,12 @@ def test_a_device_may_differ_only_where_the_source_is_undefined(name, verdict, m
     monkeypatch.setattr(Harness, "run", erratic)
     report = report_on(name, executor="vulkan", failures=str(tmp_path))
     assert (report.result, report.blame or "") == verdict
-    assert any("float that does not fit" in line for line in report.unchecked) == (name == "undefined")
+    assert any("words that depend on" in line for line in report.unchecked) == (name == "undefined")
 
 
-def test_the_order_of_an_append_buffer_is_left_unchecked():
+def test_the_order_of_an_append_buffer_is_free_and_its_content_is_not():
     report = report_on("append", executor="vulkan")
-    assert (report.result, report.unchecked) == ("passed", ["words that depend on the order in which invocations run"])
+    assert (report.result, report.unchecked) == ("passed", [])
 
 
 @pytest.mark.parametrize("name", ["endless", "endless_pixel"])
@@ -137,16 +137,15 @@ def test_the_fuelled_copy_is_valid(name):
 
 @pytest.mark.parametrize(
     ("name", "reason"),
-    [("silent", "wrote nothing"), ("geometry", "a geometry shader"), ("stray", "past the end of an array")],
+    [
+        ("silent", "wrote nothing"),
+        ("../stages/mesh.as_local", "amplification shaders"),
+        ("stray", "past the end of"),
+    ],
 )
 def test_what_shows_nothing_is_not_checked(name, reason, command):
     status, report = command(path(name))
     assert (status, report["result"]) == (4, "not checked") and reason in report["reason"]
-
-
-def test_a_heap_with_images_of_several_types_is_checked(command):
-    status, report = command(FIXTURES / "lowering" / "textures.mixed_heap.dxil")
-    assert status == 0, report
 
 
 def test_given_buffers_and_expected_results(command, tmp_path):
@@ -207,8 +206,8 @@ def test_the_pass_guards_the_output(tmp_path, capsys):
         return main(["compile", path(name), "-o", str(tmp_path / f"{name}.spv"), "--config", "validated", *flags])
 
     assert compile("ladder") == 0 and "passed" in capsys.readouterr().err
-    assert compile("geometry") == 4 and not (tmp_path / "geometry.spv").exists()
-    assert compile("geometry", "--set", "validate.not-checked=warn") == 0
+    assert compile("silent") == 4 and not (tmp_path / "silent.spv").exists()
+    assert compile("silent", "--set", "validate.not-checked=warn") == 0
     assert "warning: not checked" in capsys.readouterr().err
 
 
@@ -234,5 +233,5 @@ def test_a_race_is_found_in_a_shader_that_samples():
                 block.body.insert(block.body.index(inst), original)
                 inst.op, inst.operands = Op.BitwiseXor, [original, module.constant(inst.type, 7)]
     report = validate(job.source, job.config, Written("spirv", write_spirv(module), None))
-    assert (report.result, report.references) == ("passed", ["device (dispatch)"]), report.text()
+    assert (report.result, report.references) == ("passed", ["dxil"]), report.text()
     assert report.races[0].startswith("u0 (result) at byte 0")

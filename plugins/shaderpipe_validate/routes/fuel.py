@@ -12,16 +12,16 @@ from collections import deque
 from shaderpipe.analysis.dominators import DominatorTree
 from shaderpipe.device import Slot
 from shaderpipe.engine import OutOfFuelError, slot_of
-from shaderpipe.errors import NotCheckedError
 from shaderpipe.ir import Block, Builder, Function, Inst, Module, Op, constant_bits
 from shaderpipe.ir.spv import Decoration, StorageClass
+from shaderpipe_validate.case import UnfitInputsError
 
 # The words of the buffer. The spare one takes the stores that would otherwise need a branch around them.
 EMPTY_WORD, _SPARE_WORD, STRAY_WORD = range(3)
 FUEL_BYTES = 16
 
 
-class StrayIndexError(NotCheckedError):
+class StrayIndexError(UnfitInputsError):
     """An array of descriptors was indexed past its end."""
 
     def __init__(self) -> None:

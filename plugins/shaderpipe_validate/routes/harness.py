@@ -7,23 +7,20 @@ import itertools
 from collections.abc import Mapping
 from typing import Any
 
-import numpy as np
-
 from shaderpipe.device import Buffer, Outcome, Resource, Slot, Stage, Work
 from shaderpipe.engine import Layout, OutOfFuelError
 from shaderpipe.errors import NotCheckedError
-from shaderpipe.ir.spv import StorageClass
 from shaderpipe.reflection import Reflection
 from shaderpipe.spirv.reader import read_spirv
 from shaderpipe.spirv.writer import write_spirv
 from shaderpipe_validate.bench import Bench
-from shaderpipe_validate.case import VERTICES, Case, Results, data_of, key_of
+from shaderpipe_validate.case import Case, Results, data_of
 from shaderpipe_validate.comparison import words_of
-from shaderpipe_validate.needs import Need, Needs
-from shaderpipe_validate.routes import partners
+from shaderpipe_validate.needs import Need, Needs, beside
 from shaderpipe_validate.routes.fuel import EMPTY_WORD, FUEL_BYTES, STRAY_WORD, StrayIndexError, make_safe
 from shaderpipe_validate.routes.matching import records_at
-from shaderpipe_validate.routes.wires import wires
+from shaderpipe_validate.routes.mirror import Mirror
+from shaderpipe_validate.routes.rigs import Slots, rig_type
 
 Added = Mapping[Slot, Resource]
 _SPARE_BYTES = 1 << 16
@@ -38,9 +35,12 @@ class Harness:
             slot: next(filter(None, map(bench.slot_of, records_at(need, placed))), None)
             for slot, need in own.slots.items()
         }
-        self._fuel_slot, self._partner_slot = itertools.islice(own.free_slots(), 2)
-        self._inputs = wires(own, StorageClass.Input, placed.inputs) if own.stage == "pixel" else []
-        self._outputs = wires(own, StorageClass.Output, placed.outputs) if own.stage == "vertex" else []
+        for slot, source in self._sources.items():
+            image = self._sources.get(beside(slot))
+            if source is None and slot[1] < 0 and image and beside(image) in bench.source.slots:
+                self._sources[slot] = beside(image)
+        self._fuel_slot, *slots = itertools.islice(own.free_slots(), 4)
+        self._rig = functools.cache(lambda executor: rig_type(own.stage, executor)(own, placed, bench, Slots(*slots)))
         self._stage = functools.cache(self._make_stage)
 
     def formats(self) -> dict[Slot, str]:
@@ -61,11 +61,11 @@ class Harness:
         `added` has what the source does not, by its slot in the module. Any other such buffer starts as zeros.
         """
         self.guard(case, executor, added)
-        return self._results(self.bench.submit(self.work(case, executor, added), executor), case, executor)
+        return self.results(self.bench.submit(self.work(case, executor, added), executor), case, executor)
 
     def guard(self, case: Case, executor: str, added: Added | None = None) -> None:
         """Raises `OutOfFuelError` or `StrayIndexError` where the real bytes could take a driver down."""
-        if self._stage(self._records_itself(executor), True) is None:
+        if self._stage(executor, True) is None:
             return
         outcome = self.bench.submit(self.work(case, executor, added, fuelled=True), executor)
         flags = words_of(written(outcome, self._fuel_slot)[0])
@@ -74,24 +74,21 @@ class Harness:
         if flags[EMPTY_WORD]:
             raise OutOfFuelError("a loop did not end")
 
-    def _records_itself(self, executor: str) -> bool:
-        """WebGPU has no geometry shaders."""
-        return self.own.stage == "vertex" and executor == "wgpu"
-
-    def _make_stage(self, records: bool, fuelled: bool) -> Stage | None:
+    def _make_stage(self, executor: str, fuelled: bool) -> Stage | None:
         """None if it is to be `fuelled`, and the real bytes can neither hang nor stray."""
-        if not records and not fuelled:
+        rig = self._rig(executor)
+        if not rig.mirrors and not fuelled:
             return Stage(self.spirv, self.own.entry.name)
         copy = Needs(read_spirv(self.spirv), self.own.entry.name)
-        if records:
-            partners.recording_itself(copy, wires(copy, StorageClass.Output, self.placed.outputs), self._partner_slot)
+        if rig.mirrors:
+            Mirror(copy, self.bench.shape, rig.slots.recorded)
         lengths = {slot: self.bench.source.slots[source].count for slot, source in self._sources.items() if source}
         if fuelled and not make_safe(copy.module, self._fuel_slot, self.bench.options.fuel, lengths):
             return None
         return Stage(write_spirv(copy.module), copy.entry.name)
 
     def work(self, case: Case, executor: str, added: Added | None = None, fuelled: bool = False) -> Work:
-        stage = self._stage(self._records_itself(executor), fuelled)
+        stage = self._stage(executor, fuelled)
         assert stage is not None
         resources: dict[Slot, Any] = {self._fuel_slot: Buffer(bytes(FUEL_BYTES))} if fuelled else {}
         pushed = b""
@@ -101,29 +98,16 @@ class Harness:
             if need.kind == "push":
                 pushed = data_of(bound[0])[: -(-Layout(need.views[0].type).size() // 4) * 4]
             else:
-                resources[slot] = bound if need.count else bound[0]
-        work = Work((stage,), resources, case.groups, push_constants=pushed)
-        if self.own.stage == "pixel":
-            columns = [case.corners.view("<u4")[:, at] for at in range(4)]
-            columns += [_column(case, word) for wire in self._inputs for word in wire.words]
-            resources[self._partner_slot] = Buffer(np.stack(columns, 1).tobytes())
-            return work._replace(stages=(self._feeder, stage), draw=self.bench.draw)
-        if self.own.stage == "vertex":
-            size = 4 * (case.first_vertex + VERTICES) * max(1, partners.width(self._outputs))
-            resources[self._partner_slot] = Buffer(bytes(size))
-            partner = Stage(partners.blank_pixel_shader()) if self._records_itself(executor) else self._recorder
-            return work._replace(stages=(stage, partner), draw=self.bench.draw_of(case, self.placed.inputs))
-        return work
+                resources[slot] = bound
+        for slot in [slot for slot in resources if slot[1] < 0]:
+            pairs = zip(resources[beside(slot)], itertools.cycle(resources.pop(slot)))
+            resources[beside(slot)] = [image._replace(sampler=sampler) for image, sampler in pairs]
+        resources |= {
+            slot: resources[slot][0] for slot, need in self.own.slots.items() if slot in resources and not need.count
+        }
+        return self._rig(executor).around(Work((stage,), resources, case.groups, push_constants=pushed), case)
 
-    @functools.cached_property
-    def _feeder(self) -> Stage:
-        return Stage(partners.feeding_vertex_shader(self._inputs, self._partner_slot, True))
-
-    @functools.cached_property
-    def _recorder(self) -> Stage:
-        return Stage(partners.recording_geometry_shader(self._outputs, self._partner_slot))
-
-    def _results(self, outcome: Outcome, case: Case, executor: str) -> Results:
+    def results(self, outcome: Outcome, case: Case, executor: str) -> Results:
         # A resource that the module lacks is left as it was.
         results: Results = {
             (*slot, at): data_of(each)
@@ -133,32 +117,12 @@ class Harness:
         for slot, source in self._sources.items():
             if source and slot in outcome.resources and (*source, 0) in results:
                 results |= {(*source, at): data for at, data in enumerate(written(outcome, slot))}
-        if self.own.stage == "pixel":
-            results |= self.bench.drawn(outcome.targets, outcome.depth, outcome.stencil)
-        elif self._outputs:
-            first = case.first_vertex * self._records_itself(executor)
-            table = words_of(written(outcome, self._partner_slot)[0]).reshape(-1, partners.width(self._outputs))
-            results |= self._by_output(table[first : first + VERTICES])
-        return results
-
-    def _by_output(self, table: Any) -> Results:
-        shapes = {key_of(each): (len(table), each.rows, each.components) for each in self.bench.outputs}
-        found: dict[str, Any] = {}
-        for column, word in enumerate(word for wire in self._outputs for word in wire.words):
-            if word and word[0] in shapes and word[1] < shapes[word[0]][1] and word[2] < shapes[word[0]][2]:
-                found.setdefault(word[0], np.zeros(shapes[word[0]], "<u4"))[:, word[1], word[2]] = table[:, column]
-        return {key: words.tobytes() for key, words in found.items()}
+        return results | self._rig(executor).results(outcome, case)
 
 
 def written(outcome: Outcome, slot: Slot) -> list[bytes]:
     resource = outcome.resources[slot]
     return [data_of(each) for each in (resource if isinstance(resource, list) else [resource])]
-
-
-def _column(case: Case, word: tuple[str, int, int] | None) -> Any:
-    if word and word[0] in case.inputs and word[2] < case.inputs[word[0]].shape[2]:
-        return case.inputs[word[0]][:, word[1], word[2]]
-    return np.zeros(3, "<u4")
 
 
 def _as_seen_by(need: Need, resource: Resource) -> Resource:

@@ -14,7 +14,7 @@ from shaderpipe.reflection import Reflection, Resource, Varying
 from shaderpipe.spirv.reader import read_spirv
 from shaderpipe.spirv.writer import write_spirv
 from shaderpipe_validate.case import key_of
-from shaderpipe_validate.needs import Need, Needs
+from shaderpipe_validate.needs import Need, Needs, beside
 from shaderpipe_validate.routes.route import IllegalError
 
 _TYPES = {
@@ -39,7 +39,12 @@ def records_at(need: Need, reflection: Reflection) -> list[Resource]:
     if need.kind == "push":
         return [each for each in reflection.resources if each.kind == "push-constants"]
     placed = (each for each in reflection.resources if each.kind != "push-constants")
-    return [each for each in placed if (each.set, each.binding) == need.slot]
+    slot = max(need.slot, beside(need.slot))
+    return [
+        each
+        for each in placed
+        if (each.set, each.binding) == slot and (each.kind == "sampler") == (need.kind == "sampler")
+    ]
 
 
 def require_as_reflected(own: Needs, reflection: Reflection) -> None:
@@ -47,7 +52,7 @@ def require_as_reflected(own: Needs, reflection: Reflection) -> None:
     for need in own.declared:
         # Reflection does not tell a storage image that is only read from a sampled one.
         kinds = {need.kind, {"storage_image": "image", "storage_texel": "uniform_texel"}.get(need.kind)}
-        if not any(_TYPES[descriptor_kind(each)] in kinds for each in records_at(need, reflection)):
+        if not any(_TYPES.get(descriptor_kind(each)) in kinds for each in records_at(need, reflection)):
             raise IllegalError(f"the translation uses the resource {need.label}, which its reflection does not have")
     for ports, stated in ((own.interface.inputs, reflection.inputs), (own.interface.outputs, reflection.outputs)):
         places = {(each.location, each.component) for each in stated}
@@ -100,7 +105,7 @@ def _counterpart(
     def family(kind: str) -> str:
         return _FAMILIES.get(kind, kind)
 
-    alike = [each for each in wanted.resources if family(_TYPES[descriptor_kind(each)]) == family(need.kind)]
+    alike = [each for each in wanted.resources if family(_TYPES.get(descriptor_kind(each), "")) == family(need.kind)]
     # Binding n may stand for both tn and un. Where it does, a buffer that can be written is un.
     letter = _CLASSES.get(need.kind, "u" if need.writable or need.kind.startswith("storage_") else "t")
     name = re.sub(r"^counter[._]var[._](.*)", r"\1_counter", need.name)

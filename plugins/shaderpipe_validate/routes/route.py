@@ -49,5 +49,9 @@ class Route(ABC):
     def adapter_name(self, executor: str) -> str:
         return self.bench.adapter(executor).name
 
+    def is_robust(self, executor: str) -> bool:
+        """Whether an access outside a buffer or a texture reads zeros and writes nothing."""
+        return executor == "vulkan"
+
     def wave_size(self, executor: str) -> int:
         return self.bench.adapter(executor).wave_size

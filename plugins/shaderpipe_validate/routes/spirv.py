@@ -7,7 +7,6 @@ import re
 import shutil
 import subprocess
 
-from shaderpipe.device.worker import AUTO
 from shaderpipe.errors import InputError
 from shaderpipe.reflection import Reflection
 from shaderpipe.spirv.reader import read_spirv
@@ -22,8 +21,8 @@ from shaderpipe_validate.routes.route import IllegalError, Route, Written
 class SpirvRoute(Route):
     def __init__(self, written: Written, bench: Bench) -> None:
         super().__init__(written, bench)
-        # Only vulkan records a vertex shader's outputs without changing its bytes.
-        self.executors = AUTO[::-1] if bench.stage == "vertex" else AUTO
+        # The exact bytes come first: a pass on wgpu is a pass of naga's reading of them.
+        self.executors = ("vulkan", "wgpu")
         # An illegal module may do anything on a device, and even look right.
         reason = illegality(written.data)
         if reason:
@@ -31,6 +30,8 @@ class SpirvRoute(Route):
         if reason is None:
             self.unchecked.append("whether the SPIR-V is legal: spirv-val is not installed, or is too old for it")
         self.harness = harness_for(written.data, written.reflection, bench)
+        if bench.stage not in ("compute", "vertex", "pixel"):
+            self.unchecked.append("what is made of the outputs, such as topology and winding: the shader records them")
         self.formats = self.harness.formats()
 
     def run(self, case: Case, executor: str) -> Results:

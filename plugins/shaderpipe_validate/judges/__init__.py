@@ -1,0 +1,1 @@
+"""What says what the input means. See `judge.Judge`."""
