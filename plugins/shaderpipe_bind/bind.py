@@ -33,13 +33,36 @@ def run(job: Job, _: None) -> None:
     if BOUND in job.facts:
         return
     given = job.config.values.get("bindings", {})
-    if options.push_constants:
-        push(module, interface, options.push_constants)
-    Slots(options, given.get("shift", {})).assign(interface)
-    locate(module, interface, options)
+    slots, vertex_locations = Slots(options, given.get("shift", {})), options.vertex_locations
+    if options.model == "registers":
+        if options.push_constants:
+            push(module, interface, options.push_constants)
+        slots.assign(interface)
+    elif options.model == "sdl3":
+        from shaderpipe_bind import sdl3
+
+        _warn_of_idle_keys(job, options, slots)
+        sdl3.assign(job, interface)
+        if interface.stage == "vertex" and not module.source_bound:
+            vertex_locations = vertex_locations or sdl3.vertex_locations(interface)
+    else:
+        from shaderpipe_bind import root_signature
+
+        _warn_of_idle_keys(job, options, slots)
+        root_signature.assign(module, interface, slots)
+    locate(module, interface, options, vertex_locations)
     if options.flip_y:
         flip_y(module, interface)
     if not options.subtract_base:
         keep_bases(module, interface)
     elif "subtract_base" in given:
         add_bases(module, interface)
+
+
+def _warn_of_idle_keys(job: Job, options: BindingOptions, slots: Slots) -> None:
+    idle = [f"shift.{key}" for key in slots.shifts if key != "counter"] + [f"space.{key}" for key in options.space]
+    idle += [f"resource.{key}" for key, each in options.resource.items() if (each.set, each.binding) != (None, None)]
+    idle += ["push-constants"] if options.push_constants else []
+    if idle:
+        message = f'bindings.model = "{options.model}" decides every place, so it ignores {", ".join(idle)}'
+        job.warn(message, hint='Remove those keys from [bindings], or use the model "registers".')

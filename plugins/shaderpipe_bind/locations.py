@@ -17,11 +17,11 @@ from shaderpipe_bind.options import LOCATIONS, BindingOptions
 _SPIRV_1_4: Final = 0x10400
 
 
-def locate(module: Module, interface: Interface, options: BindingOptions) -> None:
+def locate(module: Module, interface: Interface, options: BindingOptions, vertex_locations: dict[str, int]) -> None:
     stage = interface.stage
     inputs, outputs = _located(interface.inputs), _located(interface.outputs)
     if stage == "vertex":
-        moved = _move(inputs, options.vertex_locations, True)
+        moved = _move(inputs, vertex_locations, True)
     else:
         moved = _move(inputs, options.varying_locations, False)
     if stage != "pixel":

@@ -14,6 +14,14 @@ def register_of(binding: Binding) -> tuple[str, int]:
     return f"{class_of(resource)}{resource.binding}", resource.set
 
 
+def owner_of(binding: Binding) -> str:
+    """For messages."""
+    register, space = register_of(binding)
+    if not register or binding.resource.kind in ("push-constants", "shader-record"):
+        return binding.resource.name or "a descriptor heap"
+    return f"{binding.resource.name or 'a resource'} ({register}, space{space})"
+
+
 def class_of(resource: Resource) -> str:
     if resource.kind == "sampler":
         return "s"

@@ -4,6 +4,9 @@ Every start pays for each method that `dataclass` generates, and for the docstri
 """
 
 from dataclasses import dataclass, field
+from typing import Literal
+
+from shaderpipe.hooks import FilePath
 
 _LIMIT = 1 << 32
 LOCATIONS = 1024
@@ -78,6 +81,10 @@ class Remap(Slot):
 class BindingOptions:
     """The whole table."""
 
+    model: Literal["registers", "root-signature", "sdl3"] = "registers"
+    # Serialized, to take the place of the shader's own.
+    root_signature: FilePath | None = None
+    local_root_signature: FilePath | None = None
     keep_unused: bool = False
     shift: Shifts = field(default_factory=Shifts)
     # By the number of the register space.

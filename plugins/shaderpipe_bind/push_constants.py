@@ -36,8 +36,8 @@ def to_push_constants(module: Module, variable: Inst, size: int) -> None:
             message = f"{variable.name} is not only loaded from, so it cannot become push constants"
             raise InputError(message, hint="Inline the functions that take pointers into it.")
     block = variable.result_type.ref(1)
-    if not module.source_bound and _extent(block) > size:
-        block = _as_words(module, variable, pointers, (size + 3) // 4)
+    if not module.source_bound and extent(block) > size:
+        block = as_words(module, variable, pointers, (size + 3) // 4)
         pointers = Uses(module).pointers_into(variable)
     for pointer in pointers:
         pointee = block if pointer is variable else pointer.result_type.ref(1)
@@ -47,15 +47,15 @@ def to_push_constants(module: Module, variable: Inst, size: int) -> None:
     variable.undecorate(Decoration.Binding)
     module.globals.remove(variable)  # to follow its new type
     module.globals.append(variable)
-    if _has_16_bits(block):
+    if has_16_bits(block):
         module.require(Capability.StoragePushConstant16)
 
 
-def _extent(type: Inst, matrix_stride: int = 0) -> int:
+def extent(type: Inst, matrix_stride: int = 0) -> int:
     """The bytes that Vulkan wants a range to have, which take in the padding behind a last array."""
     if type.op == Op.TypeStruct:
         last = len(type.operands) - 1
-        inner = _extent(type.ref(last), type.decoration(Decoration.MatrixStride, last) or 0)
+        inner = extent(type.ref(last), type.decoration(Decoration.MatrixStride, last) or 0)
         return (type.decoration(Decoration.Offset, last) or 0) + inner
     if type.op == Op.TypeArray:
         return (constant_bits(type.ref(1)) or 0) * (type.decoration(Decoration.ArrayStride) or 0)
@@ -78,7 +78,7 @@ def _first_word(code: Emitter, chain: Inst) -> Inst:
     return word
 
 
-def _as_words(module: Module, variable: Inst, pointers: list[Inst], count: int) -> Inst:
+def as_words(module: Module, variable: Inst, pointers: list[Inst], count: int) -> Inst:
     """A range of push constants need not end on a whole row. Only scalars and vectors are loaded from the block."""
     uint = module.int_type()
     words = module.add_global(Op.TypeArray, None, [uint, module.u32(count)])
@@ -113,7 +113,7 @@ def _as_words(module: Module, variable: Inst, pointers: list[Inst], count: int) 
     return block
 
 
-def _has_16_bits(block: Inst) -> bool:
+def has_16_bits(block: Inst) -> bool:
     pending, seen = [block], {block}
     while pending:
         type = pending.pop()

@@ -53,7 +53,7 @@ class Slots:
             elif binding.is_placed():
                 self._move(binding, resource)
             elif not resource.register:
-                self._place_heap(binding, descriptor_kind(resource))
+                self.place_heap(binding, descriptor_kind(resource), 0)
             else:
                 # A counter follows its buffer, and goes by that buffer's name.
                 is_counter = resource.kind == "counter"
@@ -64,7 +64,7 @@ class Slots:
         register, space = register_of(binding)
         owner = f"{'the counter of ' if is_counter else ''}{name or 'a resource'} ({register}, space{space})"
         shift: int = getattr(self.options.shift, "counter" if is_counter else register[0])
-        self._claim(binding, self._slot(name, register, space, is_counter, shift, owner), owner, "")
+        self.claim(binding, self._slot(name, register, space, is_counter, shift, owner), owner, "")
 
     def _move(self, binding: Binding, resource: Resource) -> None:
         register, space = register_of(binding)
@@ -72,7 +72,7 @@ class Slots:
         shift = self.shifts.get("counter" if is_counter else register[0], 0)
         owner = f"{resource.name or 'a resource'} (set {resource.set}, binding {resource.binding})"
         slot = self._slot(resource.name.removeprefix(_COUNTER_PREFIX), register, space, is_counter, shift, owner)
-        self._claim(binding, slot, owner, f"{resource.set},{resource.binding}")
+        self.claim(binding, slot, owner, f"{resource.set},{resource.binding}")
 
     def _slot(self, name: str, register: str, space: int, is_counter: bool, shift: int, owner: str) -> tuple[int, int]:
         options = self.options
@@ -87,14 +87,14 @@ class Slots:
         number = _first(remap.counter_binding if is_counter else remap.binding, shifted)
         return _first(remap.set, rules.set, space), number
 
-    def _place_heap(self, binding: Binding, kind: str) -> None:
+    def place_heap(self, binding: Binding, kind: str, usual_set: int) -> None:
         """Kinds may share a slot, which then holds mutable descriptors."""
         slot = self.options.heap.get(kind, Slot())
         number = _first(slot.binding, _FIRST_HEAP_BINDING + HEAP_KINDS.index(kind))
         owner = f"the {kind} heap" if kind in ("sampler", "counter") else "the resource heap"
-        self._claim(binding, (_first(slot.set, 0), number), owner, owner)
+        self.claim(binding, (_first(slot.set, usual_set), number), owner, owner)
 
-    def _claim(self, binding: Binding, slot: tuple[int, int], owner: str, shares: str) -> None:
+    def claim(self, binding: Binding, slot: tuple[int, int], owner: str, shares: str) -> None:
         hint = "Change a shift in [bindings.shift], or move a resource in [bindings.resource]."
         if slot[1] >> 32:
             raise InputError(f"the binding of {owner}, {slot[1]}, does not fit in 32 bits", hint=hint)

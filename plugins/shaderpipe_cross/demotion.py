@@ -6,6 +6,7 @@ demote; buffer = ddx(x)      ->    discarded = true; d = ddx(x); if (!discarded)
 
 from shaderpipe.analysis.effects import Convergence
 from shaderpipe.errors import InputError
+from shaderpipe.hooks import Job
 from shaderpipe.ir import Block, Function, Inst, Module, Op, Operand, located, op_name
 from shaderpipe.ir.emitter import Emitter, finish, start_function
 from shaderpipe.ir.rewriting import rewrite
@@ -15,6 +16,12 @@ from shaderpipe_cross.variables import add_variable, at_end, instructions
 
 _SHARED_MEMORY = (StorageClass.StorageBuffer, StorageClass.Uniform, StorageClass.PhysicalStorageBuffer)
 _NEED_HELPERS = (Op.IsHelperInvocationEXT, Op.BeginInvocationInterlockEXT, Op.EndInvocationInterlockEXT)
+
+
+def run(job: Job, _: None) -> None:
+    """The `demote-to-kill` pass."""
+    discard_where_unseen(job.module)
+    discard_at_end(job.module)
 
 
 def discard_where_unseen(module: Module) -> None:

@@ -1,6 +1,6 @@
 """GLSL, MSL and HLSL as outputs, through the spirv-cross program. Each language has a package of its own."""
 
-from shaderpipe.hooks import Pass, Program, Section, Target, hookimpl
+from shaderpipe.hooks import STRUCTURED, Pass, Program, Section, Target, hookimpl
 from shaderpipe_cross import glsl, hlsl, msl
 
 SPIRV_CROSS = Program(
@@ -24,6 +24,7 @@ def shaderpipe_passes() -> list[Pass]:
         Pass("match-atomic-signs", "fit atomic minima and maxima to their memory", "shaderpipe_cross.atomic_signs:run"),
         Pass("explicit-signs", "give signed operations signed types", "shaderpipe_cross.signs:run"),
         Pass("pin-values", "keep wave operations and derivatives out of branches", "shaderpipe_cross.pinning:run"),
+        Pass("demote-to-kill", "discard without demotion", "shaderpipe_cross.demotion:run", needs=(STRUCTURED,)),
         *glsl.PASSES,
         *msl.PASSES,
         *hlsl.PASSES,

@@ -13,7 +13,7 @@ from shaderpipe.ir.spv import Decoration, Op
 from shaderpipe.job import Job
 from shaderpipe.reflection import Member, Resource
 from shaderpipe.spirv.reader import read_spirv
-from shaderpipe_dxil.program.dxc import compile_to_spirv
+from shaderpipe_dxil.program.dxc import compile_hlsl, compile_to_spirv
 
 # The stages whose inputs, and whose outputs, are arrays with an element for each vertex.
 _ARRAYED_INPUTS = ("hull", "domain", "geometry")
@@ -31,11 +31,23 @@ def read(job: Job) -> Module:
         _restate(module, interface)
         if job.config.options("bindings").keep_unused:
             _keep_unused(job, interface)
+        _find_root_signatures(job, module)
     return module
 
 
 def entries(job: Job) -> list[str]:
     return [entry.name for entry in read_spirv(compile_to_spirv(job)).entry_points]
+
+
+def _find_root_signatures(job: Job, module: Module) -> None:
+    """Only DXIL holds them, so the source's own cost a second compilation, which only their model is worth."""
+    options = job.config.options("bindings")
+    if options.root_signature or options.model == "root-signature":
+        from shaderpipe_dxil.program.container import Container
+        from shaderpipe_dxil.root_signatures import state_root_signatures
+
+        dxil = None if options.root_signature else Container(compile_hlsl(Job(job.source, job.config)))
+        state_root_signatures(job, module, lambda name: None if dxil is None else dxil.part(name))
 
 
 def _keep_unused(job: Job, interface: Interface) -> None:

@@ -50,7 +50,12 @@ def read_source(job: Job, source: Source, locate: Locator | None = None) -> Modu
     module.sources = sources
     if program.module.declared_at:
         _place_resources(program, module)
-    if job.config.options("bindings").keep_unused:
+    options = job.config.options("bindings")
+    if shader.in_library or options.root_signature or program.part("RTS0") is not None:
+        from shaderpipe_dxil.root_signatures import state_root_signatures
+
+        state_root_signatures(job, module, program.part)
+    if options.keep_unused:
         from shaderpipe_dxil.unused import keep_unused
 
         keep_unused(module, program)

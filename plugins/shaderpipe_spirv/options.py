@@ -6,7 +6,9 @@ from typing import Literal
 
 @dataclass(frozen=True)
 class EmitOptions:
-    vulkan: Literal["1.1", "1.2", "1.3", "1.4"] = "1.1"
+    vulkan: Literal["1.0", "1.1", "1.2", "1.3", "1.4"] = "1.1"
     names: bool = True
     debug: Literal["none", "lines", "full"] = "none"
     maximal_reconvergence: bool = False
+    # The features and SPIR-V extensions that a shader may need; None allows any.
+    device: tuple[str, ...] | None = None

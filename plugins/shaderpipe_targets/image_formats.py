@@ -8,15 +8,19 @@ source states, or else the widest format of the element type, with a warning.
 
 from __future__ import annotations
 
+from typing import Final
+
 from shaderpipe.errors import InputError
 from shaderpipe.interface.decoding import scalar_name
 from shaderpipe.interface.formats import BY_NUMBER, FORMATS, Format
 from shaderpipe.interface.model import Binding
 from shaderpipe.ir import Inst, Op, located
-from shaderpipe.ir.spv import Dim
+from shaderpipe.ir.spv import Capability, Dim
 from shaderpipe.ir.types import width_of
 from shaderpipe.job import Job
 from shaderpipe_targets.resources import bindings_of, image_type, label_of, retype_images
+
+_WITHOUT_FORMAT: Final = (Capability.StorageImageReadWithoutFormat, Capability.StorageImageWriteWithoutFormat)
 
 
 def run(job: Job, _: None) -> None:
@@ -31,6 +35,10 @@ def run(job: Job, _: None) -> None:
                 if number != image.literal(6):
                     images[variable] = job.module.intern(Op.TypeImage, None, [*image.operands[:6], number])
     retype_images(job.module, images)
+    module = job.module
+    types = [image_type(inst) for inst in module.globals if inst.op == Op.Variable]
+    if not any([each is not None and each.literal(5) == 2 and not each.literal(6) for each in types]):
+        module.capabilities = [each for each in module.capabilities if each not in _WITHOUT_FORMAT]
 
 
 def format_of(job: Job, binding: Binding, variable: Inst, image: Inst) -> Format:

@@ -58,21 +58,30 @@ _HANDED_ON = (BuiltIn.Position, BuiltIn.ClipDistance, BuiltIn.CullDistance)
 _NONE = 0xFFFFFFFF
 
 
-def reports(results):
-    """What the layer says of each `shaderpipe.Result`, by its key. Those that it passes are left out."""
-    prefixes = [Path(folder).parent for folder in os.get_exec_path() if (Path(folder).parent / _MANIFEST).exists()]
-    assert prefixes, "the Khronos validation layer is not installed; scripts/test installs what the suite needs"
-    environment = os.environ | {
-        "VK_ADD_LAYER_PATH": str((prefixes[0] / _MANIFEST).parent),
-        "LD_LIBRARY_PATH": os.pathsep.join(filter(None, [str(prefixes[0] / "lib"), os.getenv("LD_LIBRARY_PATH")])),
+def prefix_with(file):
+    """The installation that has this file, among those whose programs are on the PATH."""
+    prefixes = [Path(folder).parent for folder in os.get_exec_path() if (Path(folder).parent / file).exists()]
+    assert prefixes, f"{file} is not installed; scripts/test installs what the suite needs"
+    return prefixes[0]
+
+
+def layer_environment():
+    prefix = prefix_with(_MANIFEST)
+    return os.environ | {
+        "VK_ADD_LAYER_PATH": str((prefix / _MANIFEST).parent),
+        "LD_LIBRARY_PATH": os.pathsep.join(filter(None, [str(prefix / "lib"), os.getenv("LD_LIBRARY_PATH")])),
         "VK_INSTANCE_LAYERS": "VK_LAYER_KHRONOS_validation",
         "VK_LAYER_ENABLE_MESSAGE_LIMIT": "false",
         "VK_LAYER_CHECK_SHADERS_CACHING": "false",
         "PYTHONPATH": os.pathsep.join(sys.path),
     }
+
+
+def reports(results):
+    """What the layer says of each `shaderpipe.Result`, by its key. Those that it passes are left out."""
     shaders = pickle.dumps([(result.data, result.reflection) for result in results.values()])
     command = [sys.executable, "-P", "-c", "from support.layer import _serve; _serve()"]
-    done = subprocess.run(command, input=shaders, capture_output=True, env=environment, timeout=600)
+    done = subprocess.run(command, input=shaders, capture_output=True, env=layer_environment(), timeout=600)
     said = done.stdout.decode(errors="replace").split("\nnext shader\n")[1:]
     assert done.returncode == 0, f"{list(results)[len(said) - 1]}: {said[-1:]} {done.stderr.decode()}"
     pattern = rf"^Validation Error: \[ (\S+) \].*\n(.*)|^({LACKS}.*|vk\w+ failed.*)"
@@ -134,12 +143,16 @@ def _serve():
 
 
 def _layout(run, reflection, stages):
-    sets, pushed = {}, []
+    sets = {}
+    ends = [each["offset"] + each["size"] for each in reflection["resources"] if each["kind"] == "push-constants"]
+    if reflection["root_signature"] and reflection["root_signature"].get("push_constants_size"):
+        ends = [reflection["root_signature"]["push_constants_size"]]
+    pushed = [(stages, 0, max(ends) + -max(ends) % 4)] if ends else []
     for resource in reflection["resources"]:
-        if resource["kind"] == "push-constants":
-            pushed.append((stages, 0, resource["size"] + -resource["size"] % 4))
+        if resource["kind"] in ("push-constants", "shader-record"):
             continue
         kind = _DESCRIPTORS.get(resource["kind"], ("storage_buffer",) * 2)[resource["writable"]]
+        kind = "combined_image_sampler" if resource["combined"] else kind
         binding = (resource["binding"], constant("DESCRIPTOR_TYPE", kind), resource["count"] or 1, stages)
         sets.setdefault(resource["set"], set()).add(binding)
     if max(sets, default=0) >= run.context.limits.maxBoundDescriptorSets:
