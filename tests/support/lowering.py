@@ -17,10 +17,10 @@ from support.tools import FIXTURES, assert_valid
 FOLDER = FIXTURES / "lowering"
 
 
-def recipes():
+def recipes(folder=FOLDER):
     """The arguments of dxc, by the name of each fixture."""
     found = {}
-    for path in sorted(FOLDER.glob("*.hlsl")):
+    for path in sorted(folder.glob("*.hlsl")):
         for line in path.read_text().splitlines():
             if line.startswith("//>"):
                 name, profile, *flags = line.split()[1:]
