@@ -54,7 +54,8 @@ class Expected:
         for pool in self.pools:
             if flags[pool].any():
                 fits = np.array([self._allows(record[None], actual[pool]).all(1) for record in pool])
-                flags[pool] &= _unmatched(fits)[:, None]
+                # A record that is there twice may be right where it lies.
+                flags[pool] = _unmatched(fits)[:, None] & (flags[pool] | ~flags[pool].any(1, keepdims=True))
         return flags.reshape(self.words.shape)
 
     def describe(self, at: int) -> str:
