@@ -28,6 +28,10 @@ class Row(NamedTuple, Generic[Needs]):
     only: Callable[[Inst], bool] | None = None
 
 
+def is_printf(inst: Inst) -> bool:
+    return inst.ref(0).operands[0] == "NonSemantic.DebugPrintf"
+
+
 def signs_of(prefix: str, names: str) -> str:
     return " ".join(prefix + name for name in names.split())
 

@@ -14,7 +14,7 @@ TARGET = Target(
         # Before any text of ours names a variable, or its register.
         "hlsl-names",
         "hlsl-slots",
-        "hlsl-push-constants",
+        "hlsl-constant-rows",
         # A raw buffer's atomics can have either sign, so they need no loop.
         "hlsl-raw-buffers",
         "match-atomic-signs",
@@ -24,6 +24,7 @@ TARGET = Target(
         "explicit-signs",
         # The passes above make bitcasts.
         "hlsl-intrinsics",
+        "pin-values",
         "fill-switches",
     ),
 )
@@ -34,7 +35,7 @@ PASSES: list[Pass] = [
         ("support", "refuse what the shader model lacks"),
         ("names", "rename what HLSL reserves"),
         ("slots", "number resources by their registers"),
-        ("push_constants", "lay push constants out as a constant buffer"),
+        ("constant_rows", "declare as rows the constants that spirv-cross cannot lay out"),
         ("raw_buffers", "give a raw buffer one declaration, and its atomics their sign and width"),
         ("structured_buffers", "keep structured buffers and their counters"),
         ("textures", "write the ways to sample that spirv-cross lacks"),

@@ -10,11 +10,11 @@ register. One view is left to it, and the rest go by their addresses.
 from shaderpipe.hooks import Job
 from shaderpipe.interface.decoding import peel_arrays
 from shaderpipe.interface.linking import interface_of
-from shaderpipe.ir import Inst, Op, constant_bits
+from shaderpipe.ir import Inst, Op
 from shaderpipe.ir.emitter import Emitter
 from shaderpipe.ir.rewriting import rewrite
-from shaderpipe.ir.spv import Decoration
-from shaderpipe.ir.types import part_type, width_of
+from shaderpipe.ir.types import width_of
+from shaderpipe_cross.hlsl.addresses import address_of
 from shaderpipe_cross.hlsl.atomics import ATOMICS, SIGNED, interlocked
 from shaderpipe_cross.hlsl.own_text import Arguments, is_nonuniform, own_text, type_name
 from shaderpipe_cross.hlsl.slots import keeps_structure
@@ -41,7 +41,7 @@ def run(job: Job, _: None) -> None:
         block, lengths, _ = peel_arrays(view.result_type.ref(1))
         arguments, type = Arguments(), inst.ref(0).result_type.ref(1)
         buffer = arguments.element(own.name_of(declared[view]), indices[: len(lengths)], is_nonuniform(inst.ref(0)))
-        address = arguments.add(_address(code, block, indices[len(lengths) :]))
+        address = arguments.add(address_of(code, block, indices[len(lengths) :]))
         if inst.op in ATOMICS:
             return interlocked(own, code, inst, arguments, address, buffer)
         if inst.op == Op.Load:
@@ -53,16 +53,3 @@ def run(job: Job, _: None) -> None:
         rewrite(module, rule)
         drop_unused(module)
         remove_variables(module, {view for view in declared if declared[view] is not view})
-
-
-def _address(code: Emitter, type: Inst, indices: list[Inst]) -> Inst:
-    address = code.u32(0)
-    for index in indices:
-        member = constant_bits(index) or 0
-        if type.op == Op.TypeStruct:
-            address = code.add(address, type.decoration(Decoration.Offset, member) or 0)
-        else:
-            stride = type.decoration(Decoration.ArrayStride) or width_of(type) // 8
-            address = code.sum(address, code.times(code.convert(code.uint, index), stride))
-        type = part_type(type, member)
-    return address

@@ -8,7 +8,7 @@ from shaderpipe.ir.types import scalar_of, width_of
 from shaderpipe_cross.hlsl.options import model_hint
 from shaderpipe_cross.hlsl.signature import has_own_entry
 from shaderpipe_cross.images import extras_of, is_level_zero
-from shaderpipe_cross.support import Row, refuse_missing, signs_of
+from shaderpipe_cross.support import Row, is_printf, refuse_missing, signs_of
 from shaderpipe_cross.variables import path_of
 
 _KEEP_DXIL = "For Direct3D 12, use the target dxil, which is the compiled shader as it was."
@@ -94,6 +94,7 @@ NEVER: list[Row[str]] = [
     Row("textures of 64-bit integers", "Capability.Int64ImageEXT", _KEEP_DXIL),
     Row("8-bit types", "Capability.Int8 Capability.StorageBuffer8BitAccess", "Use 16 or 32 bits."),
     Row("pointers to memory", "Capability.PhysicalStorageBufferAddresses", "Bind the memory as a buffer."),
+    Row("printf", "Op.ExtInst", "Leave it out.", is_printf),
     Row("count of groups", "BuiltIn.NumWorkgroups", "Pass it in a constant buffer."),
     Row(
         "gather with four offsets",
@@ -110,6 +111,7 @@ NEVER: list[Row[str]] = [
 ]
 # Without the source's signature, spirv-cross writes the entry point.
 WITHOUT_SIGNATURE: list[Row[str]] = [
+    Row("SV_ShadingRate", "BuiltIn.ShadingRateKHR BuiltIn.PrimitiveShadingRateKHR", 'Set dxc.route = "dxil".'),
     Row("base vertex or instance", "BuiltIn.BaseVertex BuiltIn.BaseInstance", "Pass it in a constant buffer."),
     Row(
         "inputs or outputs that share a location",

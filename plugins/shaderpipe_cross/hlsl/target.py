@@ -1,7 +1,9 @@
 """Printing HLSL."""
 
+from shaderpipe.errors import InputError
 from shaderpipe.hooks import Job
 from shaderpipe.interface.linking import interface_of
+from shaderpipe.ir.spv import BuiltIn
 from shaderpipe.spirv.writer import write_spirv
 from shaderpipe_cross.hlsl.options import HlslOptions
 from shaderpipe_cross.hlsl.own_text import own_text
@@ -10,6 +12,7 @@ from shaderpipe_cross.runner import translate
 
 # Direct3D's and spirv-cross's names for a stage.
 _STAGES = {"vertex": ("vs", "vert"), "pixel": ("ps", "frag"), "compute": ("cs", "comp")}
+_REPACK = "Move its members to offsets that a cbuffer can have, as -fvk-use-dx-layout does."
 _SIXTEEN_BITS = {"Float16", "Int16", "StorageBuffer16BitAccess", "UniformAndStorageBuffer16BitAccess"}
 
 
@@ -31,5 +34,13 @@ def write(job: Job) -> bytes:
         arguments += ["--rename-entry-point", interface.entry.name, INNER_ENTRY, stage]
     with own.remapping() as remaps:
         job.spirv = write_spirv(job.module)
-    parts = ["\n".join(own.before), translate(job, "hlsl", [*arguments, *remaps]), own.after]
+    try:
+        parts = ["\n".join(own.before), translate(job, "hlsl", [*arguments, *remaps]), own.after]
+    except InputError as error:
+        if "packing layout" in error.message:
+            error.hint = _REPACK if job.module.source_bound else 'Set hlsl.buffers = "raw".'
+        elif error.message.endswith(f"builtin in HLSL: {BuiltIn.PointSize}"):
+            error.message = "HLSL has no point size"
+            error.hint = 'Add "--hlsl-enable-compat" to hlsl.arguments, which drops it.'
+        raise
     return ("\n\n".join(part.strip("\n") for part in parts if part) + "\n").encode()

@@ -19,6 +19,7 @@ TARGET = Target(
         "msl-discards",
         "msl-waves",
         "explicit-signs",
+        "pin-values",
         "fill-switches",
     ),
 )

@@ -43,8 +43,11 @@ def run(job: Job, _: None) -> None:
             binding.slots["msl"] = {table: slots[binding]}
         elif not options.argument_buffers and unbounded and resource.kind != "push-constants":
             binding.place(ARGUMENT_BUFFERS + binding.current().set & 0xFFFF_FFFF, binding.current().binding)
-        elif not binding.variables and options.slots == "register" and resource.set < ARGUMENT_BUFFERS:
-            binding.slots["msl"] = {"argument_buffer": resource.set, "id": resource.binding}
+        elif options.slots == "register" and binding not in unbounded and resource.set < ARGUMENT_BUFFERS:
+            # spirv-cross takes id 0 for the lengths of buffers.
+            own = binding.current()
+            binding.place(own.set, own.binding + 1)
+            binding.slots["msl"] = {"argument_buffer": own.set, "id": own.binding + 1}
     _give_argument_buffers(module, stated, unbounded, slots, options)
 
 
@@ -85,6 +88,8 @@ def _give_argument_buffers(
         taken.add(chosen)
         binding.place(chosen, 0)
         for variable in binding.variables:
+            # With no binding it gets id 0, and anything that spirv-cross adds comes after it.
+            variable.undecorate(Decoration.Binding)
             runtime = variable.result_type.ref(1)
             if runtime.op == Op.TypeRuntimeArray:
                 whole = module.array_type(runtime.ref(0), options.unbounded_length)

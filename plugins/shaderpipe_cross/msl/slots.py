@@ -16,6 +16,10 @@ _ARGUMENT = re.compile(r"(?:, (\d+)> )?\b(\w+) \[\[(buffer|texture|sampler|id)\(
 _ARGUMENT_BUFFER = re.compile(r"^struct spvDescriptorSetBuffer(\d+)\n.*?^};", re.MULTILINE | re.DOTALL)
 _HINT = "Set `argument-buffers = true` in [msl], and leave out any argument that fixes the slots."
 REGISTER_HINT = 'Give it another slot in [msl.resource] or by [msl.shift], or set msl.slots = "packed".'
+_LINEAR_HINT = (
+    "The buffer behind a texture with atomics has the texture's number. Outside argument buffers, give the texture one"
+    ' that is free for both in [msl.resource]; or set msl.slots = "packed".'
+)
 # Of the buffers that spirv-cross adds, those that the shader writes.
 _WRITTEN = re.compile(r"spv(Out|PatchOut|TessLevel)|\w+_atomic")
 
@@ -48,11 +52,14 @@ def check_slots(text: str, hint: str = _HINT) -> None:
         size = _TABLE_SIZES.get(slot.table)
         if size is not None and slot.first + slot.length > size:
             message = f"{slot.name!r} needs {slot.table} slot {max(slot.first, size)}, and Metal has {size}"
-            raise InputError(message, hint=hint)
+            raise InputError(message, hint=_LINEAR_HINT if slot.name.endswith("_atomic") and hint != _HINT else hint)
         is_same_table = previous and (previous.argument_buffer, previous.table) == (slot.argument_buffer, slot.table)
         if previous and is_same_table and previous.first + previous.length > slot.first:
             where = f"Metal's {slot.table} slot" if size else f"argument buffer {slot.argument_buffer}'s id"
-            hint = hint if size else 'Leave room for the array in [bindings], or set msl.slots = "packed".'
+            if slot.name.endswith("_atomic") or previous.name.endswith("_atomic"):
+                hint = _LINEAR_HINT
+            elif not size:
+                hint = 'Leave room for the array in [bindings], or set msl.slots = "packed".'
             raise InputError(f"{previous.name!r} and {slot.name!r} share {where} {slot.first}", hint=hint)
         previous = slot
 
@@ -80,7 +87,7 @@ def _spellings(binding: Binding) -> set[str]:
     """Views of one buffer come in as one pointer, and an array of buffers as one for each element."""
     names = set()
     for variable in binding.variables:
-        place = variable.decoration(Decoration.DescriptorSet) or 0, variable.decoration(Decoration.Binding)
+        place = variable.decoration(Decoration.DescriptorSet) or 0, variable.decoration(Decoration.Binding) or 0
         names |= {variable.name, "spvBufferAliasSet{}Binding{}".format(*place)}
         if binding.resource.count > 1 and binding.resource.kind not in ("texture", "typed-buffer", "sampler"):
             names.update(f"{variable.name}_{at}" for at in range(min(binding.resource.count, _TABLE_SIZES["buffer"])))

@@ -2,11 +2,11 @@
 
 from shaderpipe.hooks import Job
 from shaderpipe.ir import Inst, Op
-from shaderpipe.ir.spv import Decoration, Dim, GroupOperation, StorageClass
+from shaderpipe.ir.spv import Decoration, Dim, ExecutionModel, GroupOperation, StorageClass
 from shaderpipe.ir.types import width_of
 from shaderpipe_cross.images import extras_of, image_of, is_level_zero
 from shaderpipe_cross.msl.options import MslOptions
-from shaderpipe_cross.support import Row, refuse_missing, signs_of
+from shaderpipe_cross.support import Row, is_printf, refuse_missing, signs_of
 
 _SAMPLES = "Op.ImageSampleImplicitLod Op.ImageSampleExplicitLod"
 _COMPARISONS = "Op.ImageSampleDrefImplicitLod Op.ImageSampleDrefExplicitLod"
@@ -80,6 +80,7 @@ NEVER: list[Row[str]] = [
     Row("SV_ShadingRate", "BuiltIn.ShadingRateKHR BuiltIn.PrimitiveShadingRateKHR", "Use a rasterization rate map."),
     Row("SV_InnerCoverage", "BuiltIn.FullyCoveredEXT", "Leave it out: Metal has no conservative rasterization."),
     Row("GetAttributeAtVertex", "Decoration.PerVertexKHR", "Read the vertices from a buffer, by SV_PrimitiveID."),
+    Row("printf", "Op.ExtInst", "Leave it out.", is_printf),
     Row("draw index", "BuiltIn.DrawIndex", "Pass it in a constant buffer."),
     Row("residency status", "Capability.SparseResidency", "Keep a map of the resident tiles in a texture."),
     Row(
@@ -124,6 +125,11 @@ BY_ARGUMENT: list[Row[str]] = [
         lambda inst: _is_1d(inst) and "ConstOffset" in extras_of(inst),
     ),
 ]
+_IN_MESHES: list[Row[str]] = [
+    Row(
+        "clip distances in a mesh shader", "BuiltIn.ClipDistance", "Pass the distance on, and clip in the pixel shader."
+    ),
+]
 
 
 def run(job: Job, _: None) -> None:
@@ -138,5 +144,7 @@ def run(job: Job, _: None) -> None:
         return "" if argument in options.arguments else f'Add "{argument}" to msl.arguments, and bind as it asks.'
 
     refuse_missing(module, "Metal", NEVER, lambda hint: hint)
+    if any(entry.model == ExecutionModel.MeshEXT for entry in module.entry_points):
+        refuse_missing(module, "spirv-cross's MSL", _IN_MESHES, lambda hint: hint)
     refuse_missing(module, "Metal", BY_ARGUMENT, by_argument)
     refuse_missing(module, f"MSL {options.version} for {'iOS' if is_ios else 'macOS'}", BY_VERSION, by_version)

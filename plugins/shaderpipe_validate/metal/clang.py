@@ -29,9 +29,9 @@ _FLAGS: tuple[str, ...] = (
 _FLAGS += ("-Xclang", "-cl-single-precision-constant")
 _TIME_LIMIT = 300
 _LEFT_OUT = re.compile(r"^#include <.*>$| \[\[threadgroup\(\d+\)\]\]", re.MULTILINE)
-# Without address spaces, the overloads for the other three would repeat the one for `thread`.
+# Without address spaces, the overloads for the others would repeat the one for `thread`.
 _OVERLOAD = re.compile(
-    r"^    \S.*\)(?: const)? (?:device|constant|threadgroup)\b.*\n    \{\n(?:.*\n)*?    \}", re.MULTILINE
+    r"^    \S.*\)(?: const)? (?:device|constant|threadgroup|object_data)\b.*\n    \{\n(?:.*\n)*?    \}", re.MULTILINE
 )
 _GROUP_VARIABLE = re.compile(r"^( +)threadgroup (?=[^&*(=\n]*;)", re.MULTILINE)
 

@@ -1,4 +1,4 @@
-// Textures, fragments, patches and rays. These are declared only: a shader that uses them is compiled, and not run.
+// Textures, fragments, patches, meshes and rays. These are declared only: a shader that uses them is compiled, and not run.
 
 namespace metal {
 
@@ -87,6 +87,13 @@ template <class T> struct patch_control_point {
 };
 struct MTLQuadTessellationFactorsHalf { half edgeTessellationFactor[4], insideTessellationFactor[2]; };
 struct MTLTriangleTessellationFactorsHalf { half edgeTessellationFactor[3], insideTessellationFactor; };
+
+enum class topology { point, line, triangle };
+template <class Vertex, class Primitive, int Vertices, int Primitives, topology> struct mesh {
+    void set_vertex(uint, Vertex), set_index(uint, uchar), set_primitive_count(uint);
+    template <class Same> requires(__is_same(Same, Primitive)) void set_primitive(uint, Same);
+};
+struct mesh_grid_properties { void set_threadgroups_per_grid(uint3); };
 
 namespace raytracing {
 

@@ -6,6 +6,7 @@
 #define device
 #define thread
 #define threadgroup
+#define object_data
 #define constant const
 
 // Every function constant is left to its default.

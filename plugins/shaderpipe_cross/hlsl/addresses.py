@@ -1,0 +1,21 @@
+"""Where an access chain leads, in bytes."""
+
+from shaderpipe.ir import Inst, Op, constant_bits
+from shaderpipe.ir.emitter import Emitter
+from shaderpipe.ir.spv import Decoration
+from shaderpipe.ir.types import part_type, width_of
+
+
+def address_of(code: Emitter, type: Inst, indices: list[Inst]) -> Inst:
+    """From the start of `type`, whose matrices are stored by columns."""
+    address, matrix_stride = code.u32(0), None
+    for index in indices:
+        member = constant_bits(index) or 0
+        if type.op == Op.TypeStruct:
+            address = code.add(address, type.decoration(Decoration.Offset, member) or 0)
+            matrix_stride = type.decoration(Decoration.MatrixStride, member)
+        else:
+            stride = matrix_stride if type.op == Op.TypeMatrix else type.decoration(Decoration.ArrayStride)
+            address = code.sum(address, code.times(code.convert(code.uint, index), stride or width_of(type) // 8))
+        type = part_type(type, member)
+    return address
