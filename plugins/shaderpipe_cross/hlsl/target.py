@@ -24,10 +24,12 @@ def write(job: Job) -> bytes:
         return translate(job, "hlsl", arguments).encode()
     prefix, stage = _STAGES[interface.stage]
     is_narrow = not _SIXTEEN_BITS.isdisjoint(interface.stated.capabilities)
+    # The text can mark only arithmetic as precise.
+    is_strict = "SignedZeroInfNanPreserve" in interface.stated.capabilities
     interface.targets["hlsl"] = {
         "profile": f"{prefix}_{options.shader_model.replace('.', '_')}",
         "entry": "main",
-        "arguments": ["-enable-16bit-types"] * is_narrow,
+        "arguments": ["-enable-16bit-types"] * is_narrow + ["-Gis"] * is_strict,
     }
     arguments += ["--hlsl-enable-16bit-types"] * is_narrow
     if own.after:

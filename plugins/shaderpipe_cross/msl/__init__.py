@@ -18,6 +18,7 @@ TARGET = Target(
         "msl-varyings",
         "msl-discards",
         "msl-waves",
+        "msl-products",
         "explicit-signs",
         "pin-values",
         "fill-switches",
@@ -32,6 +33,7 @@ PASSES: list[Pass] = [
         ("resources", "give resources their slots, and unbounded arrays an argument buffer"),
         ("varyings", "give each varying a location of its own"),
         ("waves", "move 64-bit values between lanes as two words"),
+        ("products", "keep the sign of a precise product of zero"),
         ("discards", "replace demotion where MSL has none"),
     )
 ]

@@ -70,6 +70,7 @@ def _describe(text: str, interface: Interface, options: MslOptions) -> None:
         raise InputError(f"the shader needs the buffer {added[0]} in MSL, which SDL does not bind", hint=hint)
     interface.targets["msl"] = {
         "entry": entry[3],
+        "arguments": ["-fno-fast-math"] * ("SignedZeroInfNanPreserve" in interface.stated.capabilities),
         "function_constants": {name: int(number) for name, number in _FUNCTION_CONSTANT.findall(text)},
         "attributes": {name: int(number) for name, number in _ATTRIBUTE.findall(text)},
     }

@@ -10,6 +10,7 @@ import subprocess
 
 from shaderpipe.engine import OutOfFuelError
 from shaderpipe.errors import NotCheckedError
+from shaderpipe_validate.case import UnfitInputsError
 from shaderpipe_validate.metal import clang
 
 # The argument buffer, or -1, and the slot or id.
@@ -92,10 +93,12 @@ class Kernel:
         except subprocess.TimeoutExpired as error:
             raise OutOfFuelError(f"the MSL did not end within {time_limit:g} seconds") from error
         if result.returncode == -signal.SIGFPE:
-            raise NotCheckedError("the shader divides an integer by zero, which stops a CPU")
+            raise UnfitInputsError("the shader divides an integer by zero, which stops a CPU")
+        if result.returncode in (-signal.SIGSEGV, -signal.SIGBUS):
+            raise UnfitInputsError("the shader's text reaches memory far outside an array")
         if result.returncode != 0:
             said = result.stderr.decode(errors="replace").strip() or f"status {result.returncode}"
-            raise NotCheckedError(f"the stand-in's program stopped, as an index outside an array may make it: {said}")
+            raise NotCheckedError(f"the stand-in's program failed: {said}")
         found, at = {}, 0
         for place, data in buffers.items():
             found[place], at = result.stdout[at : at + len(data)], at + len(data)

@@ -15,8 +15,8 @@ extern "C" void stand_in_thread(const unsigned *groups, const unsigned *size, co
 
 namespace {
 
-// Metal does not check bounds. This much address space on either side lets a stray access pass without a crash.
-const size_t MARGIN = size_t(1) << 38;
+// Metal does not check bounds. The buffers lie far apart in this much address space, so a stray access does no harm.
+const size_t SPACE = size_t(1) << 44;
 const size_t STACK = 1 << 20;
 
 struct Buffer { int set, slot; unsigned length; char *data; };
@@ -76,12 +76,13 @@ extern "C" void *stand_in_buffer(int set, int slot) {
 int main() {
     take(groups, sizeof groups), take(size, sizeof size), take(&buffer_count, 4);
     buffers = static_cast<Buffer *>(calloc(buffer_count + 1, sizeof(Buffer)));
+    size_t share = SPACE / (buffer_count + 1) >> 16 << 16;
+    unbound = reserve(SPACE) + share / 2;
     for (Buffer *buffer = buffers; buffer < buffers + buffer_count; buffer++) {
         take(buffer, 12);
-        buffer->data = reserve(2 * MARGIN) + MARGIN;
+        buffer->data = unbound + share * (buffer - buffers + 1);
         take(buffer->data, buffer->length);
     }
-    unbound = reserve(2 * MARGIN) + MARGIN;
     unsigned count = size[0] * size[1] * size[2];
     threads = static_cast<Thread *>(calloc(count, sizeof(Thread)));
     char *stacks = reserve(count * STACK);

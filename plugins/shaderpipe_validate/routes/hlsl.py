@@ -59,12 +59,15 @@ class HlslRoute(Route):
                 register = self._register(reflected, at)
                 is_pushed = reflected.kind == "push-constants"
                 resources[register] = Buffer(data_of(bound)[reflected.offset :], "uniform") if is_pushed else bound
-                keys[register] = self.bench.key(reflected, at)
+                if reflected.writable:
+                    keys[register] = self.bench.key(reflected, at)
         exact = self.bench.config.options("dxil").numerics == "exact"
         freedom = model.Freedom(self.wave_size(executor), exact, True, self.bench.options.fuel * _STEPS_IN_ITERATION)
         try:
             result = self.reference.run(launch_of(case, self.bench), resources, freedom)
         except model.StepLimitError as error:
+            if b"InterlockedCompareExchange" in self.written.data:
+                raise UnfitInputsError("the interpreter cannot tell when a loop of compare-exchange ends") from error
             raise OutOfFuelError(error.message) from error
         except model.UnboundError as error:
             raise IllegalError(f"the text is not bound as its reflection says: {error.message}") from error
@@ -90,6 +93,8 @@ class HlslRoute(Route):
             position.words = position.words ^ (np.arange(position.words.shape[-1]) == 1).astype("<u4") << 31
         places, results = self.bench.places(case, {}), Results()
         for key, parts in parts_of(result, case, self.bench).items():
+            if key not in places:
+                continue
             words = words_of(places[key].initial).copy()
             for part in parts:
                 given = part.expected.words.reshape(-1)
