@@ -10,8 +10,7 @@ from shaderpipe.interface.linking import interface_of
 from shaderpipe.ir.module import Module
 from shaderpipe.job import Job
 from shaderpipe_dxil.program.container import MAGIC, Container
-from shaderpipe_dxil.program.root_signature import Json, read_root_signature
-from shaderpipe_dxil.program.subobjects import GLOBAL, LOCAL, Subobjects
+from shaderpipe_dxil.program.root_signature import GLOBAL, LOCAL, Json, read_root_signature
 
 # Gives a part of the shader's container, by its name.
 Parts = Callable[[str], bytes | None]
@@ -31,6 +30,8 @@ def state_root_signatures(job: Job, module: Module, part: Parts) -> None:
         try:
             data = part("RTS0") if kind == GLOBAL else None
             if data is None and traces and (subobjects := part("RDAT")):
+                from shaderpipe_dxil.program.subobjects import Subobjects
+
                 data = Subobjects(subobjects).root_signature(kind, name)
             return None if data is None else read_root_signature(data)
         except InputError as error:

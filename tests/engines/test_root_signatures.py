@@ -10,8 +10,8 @@ import shaderpipe
 from shaderpipe.device import Buffer, Image, Sampler
 from shaderpipe.errors import InputError
 from shaderpipe_dxil.program.container import Container
-from shaderpipe_dxil.program.root_signature import read_root_signature
-from shaderpipe_dxil.program.subobjects import GLOBAL, LOCAL, Subobjects
+from shaderpipe_dxil.program.root_signature import GLOBAL, LOCAL, read_root_signature
+from shaderpipe_dxil.program.subobjects import Subobjects
 from support.engines import FOLDER, by_name, places
 from support.layer import reports
 from support.one_layout import dispatch_in_turn, launch_with_record

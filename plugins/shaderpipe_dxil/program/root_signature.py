@@ -10,7 +10,9 @@ from shaderpipe.errors import InputError, past_limit
 
 Json = dict[str, Any]
 
-# Direct3D's own limits are 2,032 static samplers, and 1,016 parameters in a local signature.
+# The two kinds, as subobjects number them.
+GLOBAL, LOCAL = 1, 2
+
 MAX_PARAMETERS = 1024
 MAX_RANGES = 16_384
 MAX_SAMPLERS = 2048

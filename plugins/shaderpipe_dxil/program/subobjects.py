@@ -5,8 +5,8 @@
 import struct
 
 from shaderpipe.errors import InputError, past_limit
+from shaderpipe_dxil.program.root_signature import GLOBAL
 
-GLOBAL, LOCAL = 1, 2
 MAX_WORDS = 1 << 20
 
 _ASSOCIATION, _HIT_GROUP = 8, 11
