@@ -81,7 +81,8 @@ def test_only_the_keys_that_are_set_move_anything(dxc):
     [
         ("ps_6_0", {}, ["-fspv-target-env=vulkan1.1"]),
         ("ps_6_0", {"emit.vulkan": "1.4"}, ["-fspv-target-env=vulkan1.3"]),
-        ("ms_6_5", {}, ["-fspv-target-env=vulkan1.1spirv1.4"]),
+        ("ms_6_5", {}, ["-fspv-target-env=vulkan1.2"]),
+        ("ms_6_5", {"emit.vulkan": "1.1"}, ["-fspv-target-env=vulkan1.1spirv1.4"]),
         ("ps_6_0", {"emit.debug": "lines"}, ["-fspv-target-env=vulkan1.1", "-fspv-debug=line"]),
         ("ps_6_0", {"dxc.arguments": ["-fspv-target-env=vulkan1.2"]}, ["-fspv-target-env=vulkan1.2"]),
     ],

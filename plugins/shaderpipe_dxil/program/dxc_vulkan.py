@@ -18,7 +18,8 @@ def spirv_arguments(job: Job) -> list[str]:
     emit, given = job.config.options("emit"), job.config.options("dxc").arguments
     version = min(emit.vulkan, "1.3")
     if version == "1.1" and (job.source.profile or "").startswith(_LATE_PROFILES):
-        version = "1.1spirv1.4"
+        # Old releases of dxc lack the first.
+        version = "1.1spirv1.4" if "vulkan" in job.config.values.get("emit", {}) else "1.2"
     words = [f"-fspv-target-env=vulkan{version}"]
     if emit.debug in _DEBUG_FLAGS:
         words.append(_DEBUG_FLAGS[emit.debug])
