@@ -70,7 +70,7 @@ def _split(module: Module, interface: Interface, array: Binding, length: int, el
         replace_variable(module, variable, elements[variable])
     for index in range(length):
         binding = Binding(array.resource, [elements[variable][index] for variable in array.variables])
-        binding.origin, binding.format = array.origin, array.format
+        binding.origin, binding.format, binding.element = array.origin, array.format, index
         binding.place(slot[0], first + index)
         interface.bindings.insert(at + index, binding)
 

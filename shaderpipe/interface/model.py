@@ -39,6 +39,8 @@ class Binding:
         self.origin: Binding | None = None
         # The format of its texels that the configuration states, as in `shaderpipe.interface.formats`.
         self.format = ""
+        # Its index, if a pass has made it of an element of the array that `origin` is.
+        self.element: int | None = None
 
     def is_placed(self) -> bool:
         """Before `bind`, whether the source gave it a place."""

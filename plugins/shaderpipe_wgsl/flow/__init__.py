@@ -1,0 +1,1 @@
+"""Functions as statements that WGSL can say: within its limits on nesting, with barriers in uniform control flow."""
