@@ -9,6 +9,12 @@ GLSLANG = Program(
     f"{_PACKAGE}.routes.glslang:locate",
     "Install it with `apt install glslang-tools` or `brew install glslang`, or with the Vulkan SDK.",
 )
+TINT = Program(
+    "Tint",
+    "compiles WGSL as Chrome does, for validation",
+    f"{_PACKAGE}.webgpu.tint:locate",
+    "Install Node.js, and run `npm install webgpu` in this folder or one above it; or set NODE_PATH.",
+)
 
 
 @hookimpl
@@ -22,7 +28,7 @@ def shaderpipe_executors() -> list[Executor]:
 
 @hookimpl
 def shaderpipe_programs() -> list[Program]:
-    return [GLSLANG]
+    return [GLSLANG, TINT]
 
 
 @hookimpl

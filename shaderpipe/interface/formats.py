@@ -21,6 +21,10 @@ class Format:
         self.encoding = encoding
         # What a shader reads and writes.
         self.scalar = "u32" if encoding == "uint" else "i32" if encoding == "sint" else "f32"
+        # As `shaderpipe.device` names it, if its channels have one width.
+        self.vulkan = "".join([f"{letter}{bits}" for letter in channels]) + (
+            "_sfloat" if encoding == "float" else f"_{encoding}"
+        )
         self.size = self.channels * bits // 8 or 4
 
 

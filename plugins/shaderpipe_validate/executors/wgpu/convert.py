@@ -1,6 +1,7 @@
 """From Vulkan's terms, which the contract uses, to WebGPU's."""
 
 import re
+from typing import Any
 
 from shaderpipe.device import RefusedError, Work
 from shaderpipe.ir import Builder, Op
@@ -34,6 +35,15 @@ def vertex_format(format: str) -> str:
 def word(name: str) -> str:
     """An enumerant, such as "less_or_equal"."""
     return name.replace("_or_", "_").replace("mirrored", "mirror").replace("_", "-")
+
+
+def in_python(value: Any) -> Any:
+    """WebGPU's descriptors, with their keys as wgpu spells them."""
+    if isinstance(value, dict):
+        return {
+            re.sub("[A-Z]", lambda found: f"_{found[0].lower()}", key): in_python(item) for key, item in value.items()
+        }
+    return list(map(in_python, value)) if isinstance(value, list) else value
 
 
 def check_expressible(work: Work, shaders: list[Shader]) -> None:
