@@ -74,7 +74,7 @@ class Shader:
         self._seen = {job.spirv}
         self._sound: list[tuple[Case, Results]] = []
         inputs = Inputs(subject.needs, config.with_settings({"validate.seed": _OTHER_SEED}), subject.route.formats)
-        for case in map(inputs.case, range(len(STYLES))):
+        for case in map(inputs.case, range(2 * len(STYLES))):
             try:
                 self._sound.append((case, subject.route.run(case, _EXECUTOR)))
             except NotCheckedError:

@@ -10,14 +10,13 @@ from shaderpipe.engine import OutOfFuelError, UnsupportedError
 from shaderpipe.errors import NotCheckedError
 from shaderpipe_validate.case import Case, Results, UnfitInputsError
 from shaderpipe_validate.comparison import Flags, compare
+from shaderpipe_validate.draws import STYLES
 from shaderpipe_validate.judges.judge import Finding, Meaning
 from shaderpipe_validate.report import Report, remember
 from shaderpipe_validate.subject import Subject
 
-# Running every block is not taking every path, or meeting a negative number: every kind of input gets its turn.
-_LEAST_ROUNDS, _MANY_BLOCKS, _ALL_STYLES = 6, 12, 9
 # Rounds in a row that may reach no new block.
-_BARREN_ROUNDS = 5
+_BARREN_ROUNDS = 12
 
 
 class Fault(NamedTuple):
@@ -67,9 +66,11 @@ class Check:
             except UnfitInputsError as error:
                 self._unfit = error
             barren = 0 if report.blocks_covered > before else barren + 1
-            tried = number + 1 >= (_LEAST_ROUNDS if report.blocks < _MANY_BLOCKS else _ALL_STYLES)
+            # Running every block is not taking every path: every kind of input gets its turn.
+            tried = number + 1 >= len(STYLES)
             covered = report.blocks_covered == report.blocks or barren >= _BARREN_ROUNDS
-            if (tried and covered and self._conclusive) or self._endless == number + 1 >= _ALL_STYLES:
+            enough = self._conclusive and ((tried and covered) or self.subject.judge.is_spent)
+            if enough or (tried and self._endless == number + 1):
                 break
         self._conclude()
         return None

@@ -31,8 +31,8 @@ _TINY = Ranges((0, 3), (0, 4), (0.0, 0.1))
 _LARGE = Ranges((16, 33), (0, 1 << 12), (0.5, 24.0))
 _NEGATIVE = Ranges((-64, 0), (-64, 64), (-4.0, 1.0))
 _TIES = Ranges((0, 5), (-3, 4), (-2.75, 2.75), 0.5)
-# What the code compares with, and the ends of each type.
-_COMPARED, _EXTREME = "compared", "extreme"
+# What the code compares with, the ends of each type, and every order of magnitude.
+_COMPARED, _EXTREME, _SPREAD = "compared", "extreme", "spread"
 # Each number of a round comes from one of these. Small numbers all take the same few paths through a test of bits.
 _MIXED = (_SMALL, _WHOLE, _WHOLE, _WHOLE, _COMPARED, _TINY, _LARGE)
 _WILD = (_SMALL, _SMALL, _WHOLE, _COMPARED, _NEGATIVE, _EXTREME)
@@ -46,13 +46,14 @@ STYLES: tuple[tuple[Any, ...], ...] = (
     (_TINY,),
     (_LARGE,),
     _MIXED,
+    (_SPREAD,),
     _WILD,
     _MIXED,
 )
 
 
 def is_wild(round: int) -> bool:
-    return _NEGATIVE in STYLES[round % len(STYLES)]
+    return not {_NEGATIVE, _SPREAD}.isdisjoint(STYLES[round % len(STYLES)])
 
 
 class Hints(NamedTuple):
@@ -79,6 +80,8 @@ class Draws:
         def draw(source: Any, count: int) -> Any:
             if isinstance(source, Ranges):
                 return self.random.integers(*(source.constants if constant else source.integers), count)
+            if source == _SPREAD:
+                return (2 ** self.random.uniform(0, 20 if constant else 32, count)).astype(np.int64)
             return self.random.choice(self._hints.integers if source == _COMPARED else _EXTREME_INTEGERS, count)
 
         return (self._mixed(draw, count, np.int64) % self._limit).astype("<u4")
@@ -87,6 +90,8 @@ class Draws:
         def draw(source: Any, count: int) -> Any:
             if source == _EXTREME:
                 return self.random.choice(_EXTREME_FLOATS + (np.inf, -np.inf, np.nan) * self._hints.specials, count)
+            if source == _SPREAD:
+                return 2 ** self.random.uniform(-12, 10, count) * self.random.choice([1, 1, 1, -1], count)
             if source == _COMPARED:
                 nudges = self.random.choice([0.0, 0.0, 0.25, -0.25], count) * self.random.random(count)
                 return self.random.choice(self._hints.floats, count) + nudges

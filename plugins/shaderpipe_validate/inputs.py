@@ -25,6 +25,8 @@ from shaderpipe_validate.shape import FACTORS, Shape
 # One triangle covers the target, so no quad has a helper lane, whose loops fuel could not watch.
 _CORNERS = ((-1.0, -1.0), (3.25, -1.0), (-1.0, 3.25))
 _EXTENT, _DEPTH, _LEVELS = 32, 4, 3
+# A late round, for a shader that has so far written outside its images.
+_LARGE_ROUND, _LARGE_EXTENT = 12, 256
 _MAX_BYTES = 64 << 20
 _MAX_DESCRIPTORS = 1024
 _DIMENSIONS = {Dim.Dim1D: "1d", Dim.Dim2D: "2d", Dim.Dim3D: "3d", Dim.Cube: "cube"}
@@ -137,6 +139,8 @@ class Inputs:
             raise NotCheckedError(f"no inputs can be made for the kind of image that {need.label} is")
         shape, storage, samples = _DIMENSIONS[type.literal(1)], need.kind == "storage_image", 4 ** type.literal(4)
         extent = _EXTENT // 4 if need.count > 16 else _EXTENT
+        if storage and shape == "2d" and round == _LARGE_ROUND and not (supplied or need.count or type.literal(3)):
+            extent = _LARGE_EXTENT
         # A square would hide a swap of x and y.
         height = 1 if shape == "1d" else extent // 2 if round % 3 == 1 and shape != "cube" and not supplied else extent
         size = extent, height, _DEPTH if shape == "3d" else 1

@@ -144,7 +144,7 @@ class Needs:
         for need in self.declared:
             slot = beside(need.slot) if need.kind == "sampler" and need.slot in images else need.slot
             whole = self.slots.setdefault(slot, Need(slot, need.kind, [], need.count, False))
-            if need.views[0].type is not peel_arrays(need.views[0].variable.result_type.ref(1))[0]:
+            if descriptor_type(need.views[0].variable) == "combined":
                 sampler = View(need.views[0].variable, need.views[0].type, need.reflected._replace(kind="sampler"))
                 self.slots.setdefault(beside(slot), Need(beside(slot), "sampler", [sampler], need.count, False))
             whole.views += need.views
@@ -192,8 +192,8 @@ def _need(variable: Inst, reflected: Resource) -> Need:
     if reflected.kind in ("input-attachment", "shader-record"):
         raise NotCheckedError(f"no inputs can be made for the {reflected.kind} {reflected.name!r}")
     type, dimensions, _ = peel_arrays(variable.result_type.ref(1))
-    if kind == "combined":
-        kind, type = "image", type.ref(0)
+    if type.op == Op.TypeSampledImage:
+        kind, type = kind.replace("combined", "image"), type.ref(0)
     count = dimensions[0] or _UNBOUNDED_COUNT if dimensions else 0
     return Need(slot_of(variable), kind, [View(variable, type, reflected)], count, reflected.writable)
 

@@ -154,6 +154,8 @@ def descriptor_type(variable: Inst) -> str:
         if storage == StorageClass.StorageBuffer or type.decoration(Decoration.BufferBlock) is not None:
             return "storage"
         return "push" if storage == StorageClass.PushConstant else "uniform"
+    if type.op == Op.TypeSampledImage and type.ref(0).literal(1) == Dim.Buffer:
+        type = type.ref(0)
     if type.op == Op.TypeImage:
         if type.literal(1) == Dim.Buffer:
             return "storage_texel" if type.literal(5) == 2 else "uniform_texel"

@@ -98,6 +98,28 @@ def test_what_the_bindings_ask_for_is_no_fault(path, settings, judge):
     assert report.result == "passed", report.text()
 
 
+@pytest.mark.parametrize(
+    "name",
+    [
+        "geometry.adjacent",
+        "tessellation.hs_quad",
+        "tessellation.ds_tri",
+        pytest.param("mesh.ms_culling", marks=pytest.mark.recent),
+        pytest.param("mesh.ms_payload", marks=pytest.mark.recent),
+    ],
+)
+def test_the_other_stages(name, judge):
+    path = FIXTURES / "stages" / f"{name}.dxil"
+    job, report = translated(path), judge(path)
+    assert report.result == "passed", report.text()
+    wrong = edited(
+        job.spirv,
+        r"OpF(Add|Mul)\b|OpConvertUToF (\S+)",
+        lambda found: f"OpBitcast {found[2]}" if found[2] else "OpFSub",
+    )
+    assert judge(path, wrong, job.module.reflection).result == "failed"
+
+
 @pytest.mark.parametrize(("name", "reference"), [("ladder", "cpu"), ("reduce", "cpu"), ("pixel", "device (input)")])
 def test_spirv_input(name, reference, judge, tmp_path):
     spirv = translated(OWN / f"{name}.dxil").spirv

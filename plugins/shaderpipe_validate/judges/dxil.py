@@ -38,7 +38,7 @@ class Interpreter(Judge):
         self._program = load_program(dxil, True, bench.config.options("dxil").interfaces)
         self._reference = Reference(self._program, dxil.entry)
         self.blocks = len(self._reference.blocks)
-        self._longest, self._has_overrun = 0, False
+        self._longest, self._total, self._has_overrun = 0, 0, False
 
     def meaning(self, case: Case, places: Places, executor: str) -> Meaning:
         slots = self.bench.source.slots
@@ -62,11 +62,13 @@ class Interpreter(Judge):
         try:
             result = self._reference.run(launch_of(case, self.bench), resources, freedom)
         except model.StepLimitError as error:
+            self._spend(steps)
             self._has_overrun |= not case.wild
             raise OutOfFuelError(error.message) from error
         except model.UnusableInputsError as error:
             raise UnfitInputsError(error.message, hint=error.hint) from error
         self._longest = max(self._longest, result.steps)
+        self._spend(result.steps)
         parts = parts_of(result, case, self.bench)
         for register, expected in result.resources.items():
             parts[keys[register]] = [Part(expected, np.arange(expected.words.size))]
@@ -75,6 +77,10 @@ class Interpreter(Judge):
             label = f"groupshared {memory}" if isinstance(memory, str) else places[keys[memory]].label
             meaning.name_race(label, offset, meaning.locate(one), meaning.locate(other) if other >= 0 else None)
         return meaning
+
+    def _spend(self, steps: int) -> None:
+        self._total += steps
+        self.is_spent = self._total > self.bench.options.fuel * _STEPS_IN_ITERATION
 
     @functools.cached_property
     def has_lines(self) -> bool:

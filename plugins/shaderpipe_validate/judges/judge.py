@@ -61,6 +61,8 @@ class Judge(ABC):
     name: str
     # How many the input has, of which `Meaning.reached` holds those that ran.
     blocks: int
+    # Whether it has done so much work that further rounds are not worth their time.
+    is_spent = False
 
     @abstractmethod
     def meaning(self, case: Case, places: Places, executor: str) -> Meaning:

@@ -14,7 +14,6 @@ from shaderpipe.ir.spv import ExecutionMode
 from shaderpipe.reflection import Varying
 from shaderpipe_validate.bench import SIDE, Bench
 from shaderpipe_validate.case import PAYLOAD, VERTICES, Case, key_of
-from shaderpipe_validate.comparison import words_of
 from shaderpipe_validate.reference import model
 from shaderpipe_validate.reference.expected import ALL_BITS, Expected
 from shaderpipe_validate.shape import GRID, PRIMITIVES
@@ -101,12 +100,10 @@ def _attachments(result: model.Result, bench: Bench) -> Parts:
                 expected = _product(expected, outputs["SV_TARGET", 1])
             at = _PIXELS[:, None] * (texel_size(format) // 4) + np.arange(expected.words.shape[-1])
             parts[f"target {number}"] = [Part(expected, at.reshape(-1))]
-    if ("SV_DEPTH", 0) in outputs:
-        parts["depth"] = [Part(outputs["SV_DEPTH", 0], _PIXELS)]
-    elif bench.draw.depth and "kept" in result.facts:
-        # Only a discard is something that the shader did.
-        kept = dataclasses.replace(result.facts["kept"], written=result.facts["kept"].words == 0)
-        parts["depth"] = [Part(kept, _PIXELS, lambda data: words_of(data).view("<f4") != 1)]
+    if bench.draw.depth:
+        # A discard is a result too.
+        depth, discarded = outputs["SV_DEPTH", 0], result.facts["kept"].words == 0
+        parts["depth"] = [Part(dataclasses.replace(depth, written=depth.written | discarded.reshape(-1, 1)), _PIXELS)]
     if ("SV_STENCILREF", 0) in outputs:
         stencil = outputs["SV_STENCILREF", 0]
         stencil = dataclasses.replace(stencil, unknown=stencil.unknown | np.uint32(0xFFFFFF00))
