@@ -21,11 +21,6 @@ def run(job: Job, _: None) -> None:
     # Values that spirv-cross may write with a wave operation or a derivative inside.
     loose: set[Inst] = set()
 
-    def pinned(code: Emitter, value: Inst) -> Inst:
-        variable = module.add_local(code.function, value.result_type)
-        code.store(variable, value)
-        return code.load(variable)
-
     def rule(code: Emitter, inst: Inst) -> Inst | None:
         if inst.type is None or inst.type.op == Op.TypeVoid:
             return None
@@ -45,3 +40,9 @@ def run(job: Job, _: None) -> None:
     for function in module.functions:
         convergence.blocks_of(function)
     rewrite(module, rule)
+
+
+def pinned(code: Emitter, value: Inst) -> Inst:
+    variable = code.module.add_local(code.function, value.result_type)
+    code.store(variable, value)
+    return code.load(variable)

@@ -1,7 +1,7 @@
 """The `glsl-bases` pass, for OpenGL and ES.
 
     InstanceIndex - BaseInstance    ->    gl_InstanceID
-    BaseVertex                      ->    the uniform first_vertex, plus gl_BaseVertex on the desktop
+    BaseVertex                      ->    the uniform first_vertex, plus gl_BaseVertex from GLSL 4.40
 
 gl_InstanceID counts from 0, as Direct3D's id does. gl_VertexID does not, and gl_BaseVertex is 0 in glDrawArrays.
 """
@@ -12,7 +12,7 @@ from shaderpipe.ir import Inst, Op
 from shaderpipe.ir.emitter import Emitter
 from shaderpipe.ir.rewriting import rewrite
 from shaderpipe.ir.spv import BuiltIn, Decoration, StorageClass
-from shaderpipe_cross.glsl.dialect import Shader
+from shaderpipe_cross.glsl.dialect import NEVER, Shader
 from shaderpipe_cross.glsl.uniforms import uniform
 from shaderpipe_cross.variables import add_variable, remove_variables
 
@@ -21,7 +21,7 @@ _REPLACED = (BuiltIn.InstanceIndex, BuiltIn.BaseInstance, BuiltIn.BaseVertex)
 
 def run(job: Job, _: None) -> None:
     shader = Shader(job)
-    module, es = shader.module, shader.dialect.es
+    module, has_bases = shader.module, shader.dialect.since(440, NEVER)
     if shader.dialect.vulkan or shader.stage != "vertex":
         return
     signed = module.int_type(32, True)
@@ -44,8 +44,8 @@ def run(job: Job, _: None) -> None:
             return inst.ref(0)
         if builtin == BuiltIn.BaseVertex:
             first = code.bitcast(inst.result_type, code.load(uniform(shader, "first_vertex", signed)))
-            return first if es else code.binary(Op.IAdd, first, code.load(inst.ref(0)))
-        if not es:
+            return code.binary(Op.IAdd, first, code.load(inst.ref(0))) if has_bases else first
+        if has_bases:
             return None
         first = code.load(uniform(shader, "first_instance", signed))
         whole = first if builtin == BuiltIn.BaseInstance else code.binary(Op.IAdd, first, code.load(instance))

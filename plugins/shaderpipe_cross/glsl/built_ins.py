@@ -7,11 +7,12 @@
 spirv-cross casts most of these, and prints the rest as they are.
 """
 
+from shaderpipe.analysis.uses import Uses
 from shaderpipe.hooks import Job
 from shaderpipe.ir import Inst, Module, Op
 from shaderpipe.ir.emitter import Emitter
 from shaderpipe.ir.rewriting import rewrite
-from shaderpipe.ir.spv import GLSL, BuiltIn, Decoration, ImageOperands, StorageClass
+from shaderpipe.ir.spv import GLSL, BuiltIn, Capability, Decoration, ImageOperands, StorageClass
 from shaderpipe.ir.types import is_signed
 from shaderpipe_cross.glsl.dialect import Shader
 from shaderpipe_cross.variables import CHAINS, add_variable, remove_variables
@@ -26,6 +27,8 @@ def run(job: Job, _: None) -> None:
     shader = Shader(job)
     module = shader.module
     _make_signed(module)
+    if shader.dialect.es and shader.stage != "vertex":
+        _drop_unit_point_size(module)
     for storage, stages in ((StorageClass.Input, _ARRAYED_INPUTS), (StorageClass.Output, _ARRAYED_OUTPUTS)):
         if shader.stage in stages:
             _gather_per_vertex(module, storage)
@@ -56,6 +59,18 @@ def _make_signed(module: Module) -> None:
 
     rewrite(module, rule)
     remove_variables(module, set(twins))
+
+
+def _drop_unit_point_size(module: Module) -> None:
+    """After the vertex stage ES needs an extension to write it, and takes it to be 1 otherwise."""
+    one = module.float_constant(module.float_type(), 1.0)
+    for variable in _built_ins(module, StorageClass.Output, (BuiltIn.PointSize,)):
+        users = Uses(module).users(variable)
+        if all(user.op == Op.Store and user.ref(1) is one for user in users):
+            for block in (block for function in module.functions for block in function.blocks):
+                block.body = [inst for inst in block.body if inst not in users]
+            remove_variables(module, {variable})
+            module.capabilities = [each for each in module.capabilities if each != Capability.GeometryPointSize]
 
 
 def _place_of_sample(inst: Inst) -> int | None:

@@ -18,7 +18,7 @@ from shaderpipe_cross.glsl.dialect import Shader
 
 def run(job: Job, _: None) -> None:
     shader = Shader(job)
-    given, listed = shader.options.constants, []
+    given, known = shader.options.constants, set[str]()
     for constant in shader.module.globals.copy():
         number = constant.decoration(Decoration.SpecId)
         if number is None:
@@ -26,12 +26,9 @@ def run(job: Job, _: None) -> None:
         for key in (constant.name, str(number)):
             if key in given:
                 _assign(shader.module, constant, key, given[key])
-        listed.append({"id": number, "name": constant.name, "scalar": scalar_name(constant.result_type)[0]})
+        known |= {constant.name, str(number)}
         if not shader.dialect.vulkan:
-            listed[-1]["macro"] = f"SPIRV_CROSS_CONSTANT_ID_{number}"
-    if listed:
-        shader.report["constants"] = listed
-    known = {str(each[field]) for each in listed for field in ("id", "name")}
+            shader.report.setdefault("macros", {})[str(number)] = f"SPIRV_CROSS_CONSTANT_ID_{number}"
     for key in (key for key in given if key not in known):
         job.warn(f"glsl.constants.{key} names no specialization constant of this shader")
 

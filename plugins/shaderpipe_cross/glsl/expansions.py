@@ -11,12 +11,13 @@ from shaderpipe.hooks import Job
 from shaderpipe.ir import Inst, Op, constant_bits
 from shaderpipe.ir.emitter import ALL_ONES, Emitter
 from shaderpipe.ir.rewriting import rewrite
-from shaderpipe.ir.spv import GLSL, Decoration
+from shaderpipe.ir.spv import GLSL, Decoration, ImageOperands
 from shaderpipe.ir.types import length_of, width_of
 from shaderpipe_cross.glsl.dialect import NEVER, Shader
 
 _COARSE: dict[int, int] = {Op.DPdxCoarse: Op.DPdx, Op.DPdyCoarse: Op.DPdy, Op.FwidthCoarse: Op.Fwidth}
 _SHIFTS = (Op.ShiftLeftLogical, Op.ShiftRightLogical, Op.ShiftRightArithmetic)
+_OFFSET_AND_SAMPLE = ImageOperands.ConstOffset | ImageOperands.Sample
 # Alternate bits, pairs, nibbles, bytes and halves.
 _MASKS = {1: 0x5555_5555, 2: 0x3333_3333, 4: 0x0F0F_0F0F, 8: 0x00FF_00FF, 16: 0x0000_FFFF}
 
@@ -31,6 +32,8 @@ def run(job: Job, _: None) -> None:
         elif inst.op in _SHIFTS and width_of(inst.ref(1).result_type) == 64:
             # Mesa takes no 64-bit count.
             inst.operands[1] = code.convert(code.vector(code.uint, length_of(inst.result_type)), inst.ref(1))
+        elif inst.op in (Op.ImageFetch, Op.ImageSparseFetch) and inst.operands[2:3] == [_OFFSET_AND_SAMPLE]:
+            _add_offset(code, inst)
         elif is_function and inst.literal(1) == GLSL.Fma:
             if not dialect.since(400, 320) and inst.decoration(Decoration.NoContraction) is None:
                 return code.binary(Op.FAdd, code.binary(Op.FMul, inst.ref(2), inst.ref(3)), inst.ref(4))
@@ -44,6 +47,15 @@ def run(job: Job, _: None) -> None:
         return None
 
     rewrite(job.module, rule)
+
+
+def _add_offset(code: Emitter, fetch: Inst) -> None:
+    """texelFetchOffset takes no sample."""
+    place = [code.component(fetch.ref(1), at) for at in range(length_of(fetch.ref(1).result_type))]
+    for at in range(2):
+        step = code.bitcast(place[at].result_type, code.component(fetch.ref(3), at))
+        place[at] = code.binary(Op.IAdd, place[at], step)
+    fetch.operands[1:4] = [code.gather(place), ImageOperands.Sample]
 
 
 def _low_bits(code: Emitter, count: Inst) -> Inst:

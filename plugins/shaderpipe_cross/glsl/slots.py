@@ -184,10 +184,7 @@ def _report_slots(job: Job, shader: Shader) -> None:
     pairs, bindings = pairs_of(job), shader.interface.bindings
     for binding in bindings:
         if not binding.variables:
-            binding.slots["glsl"] = {
-                "kind": "sampler" if binding.resource.kind == "sampler" else "texture",
-                "units": [],
-            }
+            binding.slots["glsl"] = {"kind": "sampler", "units": []} if binding.resource.kind == "sampler" else {}
         elif (table := _table_of(binding.variables[0])) is _TEXTURES:
             binding.slots["glsl"] = {"kind": _TEXTURES.kind, "units": []}
         else:

@@ -302,6 +302,12 @@ TABLE: list[Row[Since]] = [
         "Op.BeginInvocationInterlockEXT",
         Since(NEVER, NEVER, "ARB_fragment_shader_interlock", "NV_fragment_shader_interlock", vulkan=DESKTOP_VULKAN),
     ),
+    Row(
+        "residency of a buffer's tiles",
+        "Op.ImageSparseFetch Op.ImageSparseRead",
+        Since(),
+        lambda inst: _shape(inst)[0] == Dim.Buffer,
+    ),
     # Inputs and outputs.
     Row(
         "first vertex or instance",
@@ -317,6 +323,16 @@ TABLE: list[Row[Since]] = [
         "StorageClass.Input StorageClass.Output",
         Since(150),
         lambda variable: len(peel_arrays(variable.result_type.ref(1))[1]) > 1,
+    ),
+    Row(
+        "point size in geometry shaders",
+        "Capability.GeometryPointSize",
+        Since(150, NEVER, "", "EXT_geometry_point_size"),
+    ),
+    Row(
+        "point size in tessellation",
+        "Capability.TessellationPointSize",
+        Since(400, NEVER, "", "EXT_tessellation_point_size"),
     ),
     Row("SV_ViewID", "BuiltIn.ViewIndex", Since(vulkan=VULKAN)),
     Row("clip distances", "BuiltIn.ClipDistance", Since(140, NEVER, "", "EXT_clip_cull_distance"), _is_variable),

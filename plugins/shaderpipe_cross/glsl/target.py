@@ -1,6 +1,8 @@
 """Printing GLSL."""
 
-from shaderpipe.errors import UsageError
+import re
+
+from shaderpipe.errors import InputError, UsageError
 from shaderpipe.hooks import Job
 from shaderpipe.ir.spv import ExecutionMode
 from shaderpipe_cross.glsl.dialect import Shader
@@ -29,6 +31,9 @@ def write(job: Job) -> bytes:
     for name in needed:
         arguments += ["--extension", name]
     text = translate(job, "glsl", arguments)
+    if unknown := re.search(r"\bgl_BuiltIn_(\d+)", text):
+        message = f"this spirv-cross has no GLSL for SPIR-V's built-in {unknown[1]}"
+        raise InputError(message, hint="A newer one may have: set `path` in [spirv-cross].")
     required = list(dict.fromkeys(needed + required_by(text)))
     shader.report.update(version=dialect.version, es=dialect.es, vulkan=dialect.vulkan)
     shader.report.update(by_name=not dialect.has_bindings, extensions=required)

@@ -51,9 +51,7 @@ class GlHarness:
 
     def _bound(self, case: Case) -> tuple[Program, dict[Slot, Any]]:
         """The program with its resources, and the key in the results of each."""
-        known = {"first_vertex": case.first_vertex, "first_instance": 0, "target_height": SIDE}
-        if self.dialect["es"]:
-            known["first_instance"] = case.first_instance
+        known = {"first_vertex": case.first_vertex, "first_instance": case.first_instance, "target_height": SIDE}
         samplers = self._samplers(case)
         resources: dict[Slot, Resource] = {}
         keys, binds, uniforms = {}, [], {}
