@@ -11,12 +11,13 @@ import numpy as np
 from shaderpipe_dxil.program import llvm
 from shaderpipe_validate.reference import operations, variables
 from shaderpipe_validate.reference.instructions import Step, step_of
-from shaderpipe_validate.reference.operations.table import Site
+from shaderpipe_validate.reference.operations.table import Site, operation_name
 from shaderpipe_validate.reference.schedule import Loop, schedule
 from shaderpipe_validate.reference.values import UNSIGNED, Value, constant, dtype_of
 
 # These do less where their result, or a part of it, is not used.
 _SELECTIVE = (llvm.CALL, llvm.ATOMICRMW, llvm.CMPXCHG)
+_ELECTIONS = ("WaveReadLaneFirst", "WaveIsFirstLane")
 
 
 def evaluate(value: llvm.Value) -> Any:
@@ -88,6 +89,12 @@ class Routine:
                     for operand in inst.operands:
                         if isinstance(operand, llvm.Instruction) and operand.block != block.index:
                             self._operand(operand, block)
+        # The loops that choose a lane in each round.
+        self.waterfalls = {
+            loops[-1]
+            for block, loops in self.schedule.loops.items()
+            if loops and any(inst.callee and operation_name(inst) in _ELECTIONS for inst in block.instructions)
+        }
         self.exit = len(self.schedule.places)
 
     def register(self, value: llvm.Value) -> int:

@@ -90,10 +90,12 @@ class Activation:
         if selector.doubt is not None and (extra := np.sum(ways, 0) - mask).any():
             machine.run.explain("a branch on a value that is in doubt")
             machine.ways = extra + (1 if machine.ways is None else machine.ways)
-        return [(edge, lanes) for edge, lanes in zip(code.edges, ways, strict=True) if lanes.any()]
+        return [(edge, lanes) for edge, lanes in zip(code.edges, ways, strict=True) if np.count_nonzero(lanes)]
 
     def _follow(self, block: llvm.Block, edge: Edge, lanes: Any) -> None:
         machine, registers = self.machine, self.registers
+        if machine.may_scatter and not self.routine.waterfalls.isdisjoint(edge.leaves):
+            machine.scattered |= lanes
         again = None
         if machine.ways is not None:
             in_doubt = lanes & (machine.ways > 1)

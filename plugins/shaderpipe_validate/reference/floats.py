@@ -46,15 +46,20 @@ def format_of(value: Value) -> Format:
 
 def _flushable(span: Any, size: Any, format: Format) -> Any:
     """A denormal may count as zero."""
-    small = (size < format.smallest_normal) & (size > 0)
-    if not small.any():
+    small = size < format.smallest_normal
+    count = np.count_nonzero(small)
+    if not count or count == size.size - np.count_nonzero(size):
         return span
+    small &= size > 0
     return np.where(small, np.where(span * OUTWARD < 0, 0.0, span + OUTWARD * format.smallest), span)
 
 
 def operand(value: Value) -> Any:
     if value.operand is None:
         span = bounds(value)
+        if np.count_nonzero(is_nan := np.isnan(span)):
+            # Arithmetic need not keep a NaN's payload.
+            span = np.where(is_nan, np.nan, span)
         value.operand = _flushable(span, abs(span), format_of(value))
     return value.operand
 
@@ -67,10 +72,10 @@ def is_unbounded(span: Any) -> Any:
 def settle(span: Any, slack: Any, like: Value, keeps_nan: bool = False) -> Value:
     """The result of an operation whose true value lies in `span`, and which may be off by `slack`."""
     format, size = format_of(like), abs(span)
-    if size.max() <= format.largest:
+    if np.count_nonzero(size <= format.largest) == size.size:
         span = span + OUTWARD * slack
     else:
-        span = span + OUTWARD * np.where(np.isfinite(size), np.nan_to_num(slack), 0)
+        span = span + OUTWARD * np.where(size < np.inf, np.fmin(slack, format.largest), 0)
         overflowed = np.where(span * OUTWARD > 0, span * np.inf, np.copysign(format.largest, span))
         span = np.where((size > format.largest) & (size < np.inf), overflowed, span)
         if not keeps_nan:
@@ -97,7 +102,10 @@ def _precisely(data: Any, span: Any, *operands: Value) -> Value:
 
 def _ends(candidates: Any) -> Any:
     candidates = candidates.reshape(4, -1)
-    return pair(np.minimum.reduce(candidates), np.maximum.reduce(candidates))
+    span = np.empty((2, candidates.shape[1]))
+    np.minimum.reduce(candidates, out=span[0])
+    np.maximum.reduce(candidates, out=span[1])
+    return span
 
 
 def negate(a: Value) -> Value:
@@ -113,8 +121,11 @@ def add(a: Value, b: Value, precise: bool = False) -> Value:
         return _precisely(a.data + b.data, span, a, b)
     rounds = (x.view(np.uint64) | y.view(np.uint64) | span.view(np.uint64)) & format.term_tail != 0
     x, y = abs(x), abs(y)
+    size = x + y
     # In another order the terms are rounded before they cancel, so the error follows their size and not the sum's.
-    return settle(span, np.minimum((x + y) * format.ulp, np.minimum(x, y)) * rounds, a)
+    result = settle(span, np.minimum(size * format.ulp, np.minimum(x, y)) * rounds, a)
+    result.cancelled = (size[0] - abs(span[0])) * ~rounds[0]
+    return result
 
 
 def subtract(a: Value, b: Value, precise: bool = False) -> Value:
@@ -128,7 +139,13 @@ def multiply(a: Value, b: Value, precise: bool = False) -> Value:
         span[0] = np.maximum(span[0], 0)
     if precise:
         return _precisely(a.data * b.data, span, a, b)
-    return settle(span, abs(span) * format.ulp * (span.view(np.uint64) & format.product_tail != 0), a)
+    size = abs(span) * (span.view(np.uint64) & format.product_tail != 0)
+    for difference, factor in ((a, y), (b, x)):
+        if difference.cancelled is not None and np.count_nonzero(difference.cancelled):
+            # A driver may multiply the terms before it subtracts them, as in a + t(b - a) = a(1 - t) + bt.
+            rounds = (factor.view(np.uint64) & format.term_tail != 0) | (abs(factor) > format.ulp**-0.5)
+            size = size + np.fmax(difference.cancelled * abs(factor) * rounds, 0)
+    return settle(span, size * format.ulp, a)
 
 
 def multiply_add(a: Value, b: Value, c: Value, precise: bool = False) -> Value:

@@ -53,9 +53,15 @@ def step_of(site: Site) -> Step:
     if opcode in (llvm.BITCAST, llvm.ADDRSPACECAST):
         return _bitcast(inst.operands[0].type, inst.type)
     function = _scalar_function(site, scalar(inst.operands[-1].type), scalar(inst.type))
-    if inst.type.kind == llvm.VECTOR:
-        return across(lambda _, *operands: function(*operands))
-    return lambda _, *operands: function(*operands)
+
+    def convert(machine: Machine | None, value: Value) -> Value:
+        result: Value = function(value)
+        if machine and result.doubt is not None:
+            machine.explain(result.doubt == ~np.zeros(1, site.dtype), "a float that may not fit its integer")
+        return result
+
+    step: Step = convert if opcode in (llvm.FPTOUI, llvm.FPTOSI) else lambda _, *operands: function(*operands)
+    return across(step) if inst.type.kind == llvm.VECTOR else step
 
 
 def _scalar_function(site: Site, source: llvm.Type, result: llvm.Type) -> Callable[..., Any]:

@@ -128,7 +128,7 @@ def _finish(run: Run, descriptors: Descriptors) -> Result:
     result.sites = list(run.sites)
     places = [*result.resources.values(), *result.outputs.values(), *result.constants.values()]
     if not any((each.written & ~each.telling).any() for each in places):
-        result.reasons = list(result.hazards)
+        result.reasons = [each for each in result.reasons if each in result.hazards or each.startswith("a race")]
     elif not result.reasons:
-        result.reasons = ["an undef, a NaN, or arithmetic or filtering whose result may vary widely"]
+        result.reasons = ["an undef, a NaN, or rounding or filtering with a wide range"]
     return result

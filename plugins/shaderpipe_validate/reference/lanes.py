@@ -46,6 +46,8 @@ class Lanes:
         self.maybe_helper: Any = None
         # How many barriers each lane has passed that order groupshared memory, and that order UAVs.
         self.epochs = {"shared": np.zeros(count, np.int32), "device": np.zeros(count, np.int32)}
+        # The lanes that may not have met again since a waterfall loop.
+        self.scattered = np.zeros(count, bool)
         self.site: llvm.Instruction | None = None
 
     @property
@@ -69,3 +71,4 @@ class Lanes:
 
     def synchronize(self, memory: str) -> None:
         self.epochs[memory] += self.mask.reshape(-1, self.group_size).any(1).repeat(self.group_size)
+        self.scattered &= ~self.mask

@@ -44,6 +44,7 @@ class Machine(Lanes):
         # [wave, lane] and [lane, corner]: an index of a lane, or -1. None where the device is free to choose them.
         self.waves: Any = None
         self.quads: Any = None
+        self.may_scatter = False
         self.wave_size = run.freedom.wave_size
 
     def variable(self, key: Any) -> Any:

@@ -107,6 +107,9 @@ class Freedom(NamedTuple):
     exact: bool = False
     # Whether a read outside a buffer or a texture gives zeros. If not, it is undefined.
     robust: bool = True
+    # Whether DXC may have used lifetime markers, as it does from shader model 6.6. They move the work of a waterfall
+    # loop behind it, so it is open whether the lanes run what follows together.
+    lifetime_markers: bool = True
     # Instructions, each counted once for all the lanes that run it together.
     steps: int = 2_000_000
 

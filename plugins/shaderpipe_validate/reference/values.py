@@ -21,12 +21,14 @@ class Value:
     rows of doubles, the least and the greatest. A span of NaNs is a NaN. A zero in a span has either sign.
     """
 
-    __slots__ = ("data", "doubt", "operand", "origin", "ticket")
+    __slots__ = ("cancelled", "data", "doubt", "operand", "origin", "ticket")
 
     def __init__(self, data: Any, doubt: Any = None) -> None:
         self.data, self.doubt = data, doubt
         # A float's span as arithmetic sees it, once `floats.operand` has worked it out.
         self.operand: Any = None
+        # Of a sum: how much of its terms cancelled.
+        self.cancelled: Any = None
         # What it was bit-cast from, which may be known more closely.
         self.origin: Value | None = None
         # Where an integer follows from a slot that an atomic handed out: the number of that ticket, else -1.
@@ -49,6 +51,10 @@ class Value:
 
 def pick(array: Any, lanes: Any) -> Any:
     return array[lanes] if len(array) > 1 else array.repeat(len(lanes))
+
+
+def _spread(array: Any, count: int) -> Any:
+    return array.repeat(count) if len(array) < count else array
 
 
 def dtype_of(type: llvm.Type) -> Any:
@@ -108,9 +114,9 @@ def smear(bits: Any) -> Any:
 
 def with_doubt(data: Any, unknown: Any) -> Value:
     """An integer."""
-    if not unknown.any():
+    if not np.count_nonzero(unknown):
         return Value(data)
-    return Value(*np.broadcast_arrays(data, unknown)) if data.shape != unknown.shape else Value(data, unknown)
+    return Value(_spread(data, len(unknown)), _spread(unknown, len(data)))
 
 
 def between(data: Any, low: Any, high: Any) -> Value:
@@ -129,11 +135,11 @@ def doubted(value: Value) -> Any:
 
 def forget(where: Any, value: Value) -> Value:
     """Undefined in some lanes."""
-    if not where.any():
+    if not np.count_nonzero(where):
         return value
     if value.is_float:
         span = np.where(where, ANYTHING, bounds(value))
-        return Value(np.broadcast_to(value.data, span.shape[1:]), span)
+        return Value(_spread(value.data, span.shape[1]), span)
     return with_doubt(value.data, np.where(where, ~np.zeros(1, value.data.dtype), unknown_bits(value)))
 
 
@@ -145,7 +151,7 @@ def hull(a: Value, b: Value) -> Value:
     span = pair(np.minimum(x[0], y[0]), np.maximum(x[1], y[1]))
     same = (a.data.view(UNSIGNED[a.data.itemsize]) == b.data.view(UNSIGNED[a.data.itemsize])) & np.isnan(x[0])
     span = np.where(np.isnan(span[0]) & ~same, ANYTHING, span)
-    return Value(np.broadcast_to(a.data, span.shape[1:]), span)
+    return Value(_spread(a.data, span.shape[1]), span)
 
 
 def merge(where: Any, a: Any, b: Any, either: Any = None) -> Any:
@@ -167,7 +173,7 @@ def merge(where: Any, a: Any, b: Any, either: Any = None) -> Any:
             merged = with_doubt(merged.data, np.where(where, unknown_bits(a), unknown_bits(b)))
     if a.ticket is not None or b.ticket is not None:
         merged.ticket = np.where(where, -1 if a.ticket is None else a.ticket, -1 if b.ticket is None else b.ticket)
-    if either is not None and either.any():
+    if either is not None and np.count_nonzero(either):
         return merge(either, hull(a, b), merged)
     return merged
 

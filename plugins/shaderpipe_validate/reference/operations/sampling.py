@@ -27,6 +27,7 @@ from shaderpipe_validate.reference.values import (
     merge,
     pair,
     spanning,
+    undefined,
 )
 
 _CUBES = (resources.TEXTURE_CUBE, resources.TEXTURE_CUBE_ARRAY)
@@ -194,6 +195,9 @@ def _gather(site: Site, machine: Machine, image: Handle, sampler: Handle, *opera
     moves = [integers.signed(each.data << 26) >> 26 for each in offsets]
 
     def gather(texture: Texture) -> tuple[Value, ...]:
+        if site.name == "TextureGatherRaw" and texture.format.size != np.dtype(site.dtype).itemsize:
+            machine.run.explain("a raw gather from texels of another size")
+            return *[undefined(site.dtype)] * 4, MAPPED
         layer, is_open = place.layers(texture)
         firsts = []
         for box, offset, move in zip(texture.in_texels(0, place.spans(), moves, True), offsets, moves, strict=True):

@@ -41,11 +41,11 @@ class Site:
         return size if self.native else max(size, 4)
 
     def narrowed(self, value: Value) -> Value:
-        """From 32 bits to the result's type."""
+        """From 32 bits to the result's type. A device need not round what it interpolates or filters."""
         if value.data.dtype == self.dtype:
             return value
         if value.is_float:
-            return conversions.resize_float(value, self.dtype, may_stay=not self.native)
+            return conversions.resize_float(value, self.dtype, may_stay=True)
         return integers.resize(value, self.dtype)
 
 

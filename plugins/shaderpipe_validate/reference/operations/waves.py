@@ -41,7 +41,10 @@ class Peers:
         self.places = np.arange(waves.shape[1])
         self.active = (self.lanes >= 0) & machine.mask[self.lanes]
         # Whether it is in doubt which lanes take part.
-        self.unsure = (machine.unsure[self.lanes] & self.active).any(1)
+        self.unsure = ((machine.unsure | machine.scattered)[self.lanes] & self.active).any(1)
+        machine.explain(
+            machine.scattered, "a wave operation after a waterfall loop that lifetime markers may have changed"
+        )
 
     def of(self, array: Any) -> Any:
         return np.broadcast_to(array, self.machine.count)[self.lanes]

@@ -52,6 +52,7 @@ class Compute(Stage):
                 min(1, len(sizes.operands) - 1)
             ):
                 machine.wave_size = sizes.integer(0)
+        machine.may_scatter = shader.minor_version >= 6 and machine.run.freedom.lifetime_markers
         names = self.context.operations
         if machine.wave_size and not (
             is_square and any(x.startswith(_NEED_QUADS) or x in _SAMPLE_BY_QUADS for x in names)
