@@ -2,15 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+import bisect
+import contextlib
+import functools
 
 from shaderpipe.engine import OutOfFuelError, UnsupportedError
 from shaderpipe.errors import NotCheckedError
 from shaderpipe.extensions import BOUND, EMITTED
 from shaderpipe.ir import Module
+from shaderpipe.ir.copying import Copy
 from shaderpipe.job import Job
 from shaderpipe.pipeline import READ, Pipeline
 from shaderpipe.spirv.reader import read_spirv
+from shaderpipe_validate.case import Case
 from shaderpipe_validate.check import Fault
 from shaderpipe_validate.judges.engine import FUEL_MARGIN, Engine
 from shaderpipe_validate.routes.spirv import harness_for
@@ -18,8 +22,8 @@ from shaderpipe_validate.stand_in import StandIn
 from shaderpipe_validate.subject import Subject
 
 DEVICE = "device"
-# Whether a module is wrong. The first that it is asked about is the input as read and bound.
-Test = Callable[[Module], bool]
+# The IR after each step, from the input as read and bound to the emitted bytes.
+Steps = list[tuple[str, Module]]
 _STAND_IN_ROUNDS = 3
 
 
@@ -28,12 +32,11 @@ def blame(subject: Subject, fault: Fault) -> str:
         return fault.blame or "translation"
     if subject.written.target != "spirv" and _is_right_as_spirv(subject, fault):
         return subject.written.target
+    steps = _steps(subject)
     if subject.needs.stage == "compute":
-        try:
-            return _first_wrong(subject, _against_reference(subject, fault)) or DEVICE
-        except UnsupportedError:
-            pass
-    return _first_wrong(subject, _against_first(subject, fault)) or READ
+        with contextlib.suppress(UnsupportedError):
+            return _against_reference(subject, fault, steps)
+    return _against_first(subject, fault, steps)
 
 
 def _is_right_as_spirv(subject: Subject, fault: Fault) -> bool:
@@ -45,23 +48,21 @@ def _is_right_as_spirv(subject: Subject, fault: Fault) -> bool:
     return not fault.meaning.judge(results).differing
 
 
-def _first_wrong(subject: Subject, is_wrong: Test) -> str:
-    guilty: list[str] = []
-    asked: list[str] = []
+def _steps(subject: Subject) -> Steps:
+    steps: Steps = []
 
-    def observe(step: str, job: Job) -> None:
-        if BOUND in job.facts and not guilty:
-            if is_wrong(read_spirv(job.spirv) if EMITTED in job.facts else job.module):
-                guilty.append(step if asked else READ)
-            asked.append(step)
+    def keep(step: str, job: Job) -> None:
+        if BOUND in job.facts:
+            module = read_spirv(job.spirv) if EMITTED in job.facts else Copy(job.module).module
+            steps.append((step if steps else READ, module))
 
-    Pipeline(subject.config, subject.source).run(subject.source, observe)
-    return guilty[0] if guilty else ""
+    Pipeline(subject.config, subject.source).run(subject.source, keep)
+    return steps
 
 
-def _against_reference(subject: Subject, fault: Fault) -> Test:
-    def is_wrong(module: Module) -> bool:
-        engine = Engine(module, subject.needs.entry.name, subject.options)
+def _against_reference(subject: Subject, fault: Fault, steps: Steps) -> str:
+    def is_wrong(step: tuple[str, Module]) -> bool:
+        engine = Engine(step[1], subject.needs.entry.name, subject.options)
         try:
             found = engine.meaning(fault.case, fault.meaning.places, fuel=subject.options.fuel * FUEL_MARGIN)
         except OutOfFuelError:
@@ -69,26 +70,22 @@ def _against_reference(subject: Subject, fault: Fault) -> Test:
         differing = fault.meaning.judge(found.results).differing
         return any((flags & fault.differing.get(key, fault.actual is None)).any() for key, flags in differing.items())
 
-    return is_wrong
+    at = bisect.bisect_left(steps, True, key=is_wrong)
+    return steps[at][0] if at < len(steps) else DEVICE
 
 
-def _against_first(subject: Subject, fault: Fault) -> Test:
-    cases = [subject.case(round) for round in dict.fromkeys([fault.case.round, *range(_STAND_IN_ROUNDS)])]
-    first: dict[int, list[bytes] | None] = {}
+def _against_first(subject: Subject, fault: Fault, steps: Steps) -> str:
+    stand_in = functools.cache(lambda at: StandIn(steps[at][1], subject.needs.entry.name))
+    fuel, last = subject.options.fuel, len(steps) - 1
 
-    def is_wrong(module: Module) -> bool:
-        stand_in = StandIn(module, subject.needs.entry.name)
-        for case in cases:
-            if first.get(case.round, True) is None:
-                continue
-            try:
-                results = stand_in.run(
-                    case, subject.options.fuel if case.round in first else subject.options.fuel // FUEL_MARGIN
-                )
-            except OutOfFuelError:
-                results = None
-            if first.setdefault(case.round, results) != results:
-                return True
-        return False
+    def results(at: int, case: Case) -> list[bytes] | None:
+        try:
+            return stand_in(at).run(case, fuel if at else max(1, fuel // FUEL_MARGIN))
+        except OutOfFuelError:
+            return None
 
-    return is_wrong
+    for case in map(subject.case, dict.fromkeys([fault.case.round, *range(_STAND_IN_ROUNDS)])):
+        first = results(0, case)
+        if first is not None and results(last, case) != first:
+            return steps[bisect.bisect_left(range(last), True, 1, key=lambda at: results(at, case) != first)][0]
+    return READ
