@@ -41,7 +41,7 @@ class Node:
         self.operands = operands
         # A DXIL operation's, or an array's.
         self.name = ""
-        # A constant's bits, a predicate, or the index of a struct's member.
+        # A constant's bits, a predicate, the index of a struct's member, or the row that a computed one counts from.
         self.number = 0
         self.precise = False
         self.block: Block | None = None

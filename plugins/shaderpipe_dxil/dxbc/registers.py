@@ -168,8 +168,8 @@ class Registers:
         row = self.index(operand, axis)
         if row.opcode == CONSTANT and row.number >= limits.CONSTANT_ROWS:
             return self.builder.zero
-        whole = self.builder.call("CBufferLoadLegacy", "oooo:Hi", [handle.node, row])
         first = row.number if row.opcode == CONSTANT else operand.number(axis)
+        whole = self.builder.pure(llvm.CALL, "oooo:Hi", [handle.node, row], "CBufferLoadLegacy", first)
         return self.builder.part(whole, component, handle.resource.letter_at(16 * first + 4 * component))
 
     def handle(self, operand: Operand, kind: int) -> Handle:

@@ -9,6 +9,7 @@ from shaderpipe_dxil.dxbc.graph import CONSTANT, NOT_EQUAL, UNDEFINED, Array, No
 from shaderpipe_dxil.llvm import instructions
 from shaderpipe_dxil.llvm import model as llvm
 from shaderpipe_dxil.llvm.context import Context, aggregate
+from shaderpipe_dxil.program.metadata import UNTYPED
 from shaderpipe_dxil.program.opcodes import NUMBERS
 
 _TYPES: Final = {"v": llvm.VOID, "b": llvm.I1, "c": llvm.I8, "i": llvm.I32, "f": llvm.FLOAT, "d": llvm.DOUBLE}
@@ -18,6 +19,8 @@ _STRUCT_NAMES: Final = {
 }  # fmt: skip
 # Node.flags: the types in which it is wanted.
 _WANTED: Final = {"i": 1, "f": 2, "b": 4}
+# The operand that says where in a buffer, or in its element, each operation goes.
+_OFFSETS: Final = {"CBufferLoadLegacy": 1, "BufferLoad": 2, "BufferStore": 2}
 _GROUPSHARED: Final = 3
 
 
@@ -161,8 +164,7 @@ class Writer:
     def _instruction(self, node: Node, result: str, operands: list[llvm.Value]) -> llvm.Instruction:
         opcode, flags = node.opcode, 0 if node.precise else llvm.FAST
         if opcode == llvm.CALL:
-            number = self.literal("i", NUMBERS[node.name])
-            return instructions.call(self._operation(node.name, result, node.wants), [number, *operands])
+            return self._call(node, result, operands)
         if llvm.ADD <= opcode <= llvm.XOR:
             return instructions.binary(opcode, operands[0], operands[1], flags)
         if opcode == llvm.ICMP or opcode == llvm.FCMP:
@@ -180,6 +182,16 @@ class Writer:
         if opcode == llvm.ATOMICRMW:
             return instructions.atomic(node.number, pointer, operands[2])
         return instructions.compare_exchange(self.context, pointer, operands[2], operands[3])
+
+    def _call(self, node: Node, result: str, operands: list[llvm.Value]) -> llvm.Instruction:
+        number = self.literal("i", NUMBERS[node.name])
+        call = instructions.call(self._operation(node.name, result, node.wants), [number, *operands])
+        if node.name in _OFFSETS and not isinstance(operands[_OFFSETS[node.name]], llvm.Constant):
+            base = llvm.Node()
+            if node.name == "CBufferLoadLegacy":
+                base.operands.append(self.literal("i", node.number))
+            instructions.attach(call, UNTYPED, base)
+        return call
 
     def _operation(self, name: str, result: str, wants: str) -> llvm.Function:
         function = self._operations.get((name, result, wants))

@@ -26,6 +26,7 @@ from shaderpipe_dxil.lower.packing import (
 )
 from shaderpipe_dxil.lower.ranges import Range, Ranges
 from shaderpipe_dxil.program.annotations import StructLayout
+from shaderpipe_dxil.program.metadata import UNTYPED
 
 # How an address is used.
 LOAD: Final = 0
@@ -126,8 +127,17 @@ class Members:
                 paths = self._fixed[origin] = _search(self.shape, origin, origin, 1, origin)
             return paths
         least = address.least * unit + offset
-        found = _search(self.shape, least + (origin - least) % step, address.most * unit + offset, step, origin)
-        holds = number_bit(reference.is_float, reference.width)
+        first, last = least + (origin - least) % step, address.most * unit + offset
+        found = _search(self.shape, first, last, step, origin)
+        untyped = reference.call.attachment(UNTYPED)
+        if untyped is not None and untyped.operands:
+            at_base = _search(self.shape, first, last, step, untyped.integer(0) * unit + offset)
+            return [
+                path
+                for at, path in enumerate(found)
+                if path.shape.holds and (path.is_natural or at_base[at].is_natural)
+            ]
+        holds = number_bit(reference.is_float, reference.width) if untyped is None else -1
         return [path for path in found if path.shape.holds & holds and _is_indexed(path, step, address.is_rough)]
 
 

@@ -39,6 +39,10 @@ KIND_TAG: Final = 8
 WAVE_SIZE_TAG: Final = 11
 WAVE_RANGE_TAG: Final = 23
 
+# Attached to an access from DXBC with a computed address, whose type says nothing of the member that it reaches. In a
+# constant buffer it has an operand: a row of the array that is indexed.
+UNTYPED: Final = "dx.untyped"
+
 # Shader.flags
 EARLY_DEPTH_STENCIL: Final = 1 << 3
 NATIVE_16_BIT: Final = 1 << 23
