@@ -11,7 +11,7 @@ from collections.abc import Iterator, Sequence
 from shaderpipe.hooks import Job
 from shaderpipe.ir import Function, Inst, Module, Op, constant_bits
 from shaderpipe.ir.emitter import Emitter, finish, start_function
-from shaderpipe.ir.spv import Decoration, Scope, StorageClass
+from shaderpipe.ir.spv import Decoration, ExecutionModel, Scope, StorageClass
 from shaderpipe.ir.types import is_signed, length_of, scalar_of, width_of
 from shaderpipe_cross.variables import add_variable
 
@@ -71,6 +71,8 @@ def is_nonuniform(value: Inst) -> bool:
 class OwnText:
     def __init__(self, module: Module) -> None:
         self.module = module
+        # There spirv-cross would make a vertex's member of any output.
+        self.is_mesh = any(entry.model == ExecutionModel.MeshEXT for entry in module.entry_points)
         self.before: list[str] = []
         # The entry point, if it is ours.
         self.after = ""
@@ -138,9 +140,10 @@ class OwnText:
         if not module.source_bound:
             module.entry_points[0].interface += self.named
             module.version = max(version, _LISTS_EVERY_VARIABLE)
+        # Only inputs and outputs can be remapped, and a barrier ends the use of what was loaded from an output alone.
+        storage = StorageClass.Input if self.is_mesh else StorageClass.Output
         for number, (variable, text) in enumerate(self.remapped.items()):
-            # Only inputs and outputs can be remapped.
-            variable.name, variable.operands[0] = f"spRemapped{number}", StorageClass.Output
+            variable.name, variable.operands[0] = f"spRemapped{number}", storage
             arguments += ["--remap", variable.name, text, "0"]
         try:
             yield arguments

@@ -41,6 +41,7 @@ _SEMANTICS = {
 }
 _BASES = {"VertexIndex": "BaseVertex", "InstanceIndex": "BaseInstance"}
 _MODIFIERS = {"flat": "nointerpolation", "linear": ""}
+_SPARE_LOCATION = 1000
 _ONE = 0x3F80_0000
 
 
@@ -53,13 +54,24 @@ def has_own_entry(module: Module, interface: Interface) -> bool:
 
 def run(job: Job, _: None) -> None:
     module, interface = job.module, interface_of(job.module)
-    if interface is not None and interface.entry is not None and has_own_entry(module, interface):
+    if interface is not None and interface.stage == "mesh" and not module.source_bound:
+        _name_by_macros(interface, own_text(job))
+    elif interface is not None and interface.entry is not None and has_own_entry(module, interface):
         entry = _Entry(module, interface, own_text(job))
         entry.write()
         model = job.config.options("hlsl").shader_model
         for feature, first in entry.needs.items():
             if hint := model_hint(model, first):
                 raise InputError(f"shader model {model} has no {feature}", hint=hint)
+
+
+def _name_by_macros(interface: Interface, own: OwnText) -> None:
+    """A mesh shader's outputs are parameters, so its entry point stays spirv-cross's. It links by semantic alone."""
+    for number, port in enumerate(interface.outputs, _SPARE_LOCATION):
+        if port.variable is not None and port.varying.location is not None:
+            port.variable.redecorate(Decoration.Location, number)
+            port.variable.undecorate(Decoration.Component)
+            own.before.append(f"#define TEXCOORD{number} {_semantic(port.varying)}")
 
 
 class _Entry:
@@ -215,13 +227,16 @@ def _loaded(value: Inst) -> str:
     return varying_of(value.ref(0)).builtin if value.op == Op.Load and value.ref(0).op == Op.Variable else ""
 
 
+def _semantic(varying: Varying) -> str:
+    name = re.sub(r"\W|^(?=\d)", "_", varying.semantic, flags=re.ASCII)
+    return name if name.upper().startswith("SV_") and not varying.semantic_index else f"{name}{varying.semantic_index}"
+
+
 def _member(varying: Varying, name: str) -> str:
     is_bool = varying.builtin == "FrontFacing"
     scalar = "bool" if is_bool else {"f": "float", "i": "int"}.get(varying.scalar[0], "uint")
     modifier = "" if is_bool else _MODIFIERS.get(varying.interpolation, varying.interpolation.replace("-", " "))
-    semantic = re.sub(r"\W|^(?=\d)", "_", varying.semantic, flags=re.ASCII)
-    if varying.semantic_index or not semantic.upper().startswith("SV_"):
-        semantic += str(varying.semantic_index)
+    semantic = _semantic(varying)
     type = scalar + (str(varying.components) if varying.components > 1 else "")
     return f"{modifier} {type} {name}{f'[{varying.rows}]' if varying.rows > 1 else ''} : {semantic};".lstrip()
 

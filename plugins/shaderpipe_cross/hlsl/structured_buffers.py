@@ -102,7 +102,7 @@ class _Buffers:
             statements = [f"uint {RESULT} = 0, spStride", f"{buffer}.GetDimensions({RESULT}, spStride)"]
             return self.own.effect(code, "Length", code.uint, statements, arguments.values)
         inside = [indices[depth + 1], *[code.u32(0)] * (variable in self.wrapped), *indices[depth + 2 :]]
-        if not is_nonuniform(pointer):
+        if not is_nonuniform(pointer) and not self.own.is_mesh:
             inst.operands[0] = code.access(pointer.result_type.ref(1), self.twins[variable], indices[:depth] + inside)
             return None
         # spirv-cross marks an index as not uniform only in the resources that it declares.

@@ -1,5 +1,6 @@
 """The `hlsl-support` pass: what each shader model has, and what cannot be written in any."""
 
+from shaderpipe.errors import InputError
 from shaderpipe.hooks import Job
 from shaderpipe.interface.linking import interface_of
 from shaderpipe.ir import Function, Inst, Op, constant_bits
@@ -55,6 +56,7 @@ BY_MODEL: list[Row[str]] = [
     Row("16-bit types", "Capability.Float16 Capability.Int16 Capability.StorageBuffer16BitAccess", "6.2"),
     Row("SV_ShadingRate", "BuiltIn.ShadingRateKHR BuiltIn.PrimitiveShadingRateKHR", "6.4"),
     Row("ray queries", "Op.TypeRayQueryKHR", "6.5"),
+    Row("mesh shaders", "ExecutionModel.MeshEXT", "6.5"),
     Row("bitwise prefixes", _BITWISE, "6.5", lambda inst: inst.literal(1) == GroupOperation.ExclusiveScan),
     Row("64-bit atomics", _ATOMICS, "6.6", _is_wide),
     Row("derivatives in compute shaders", "Capability.ComputeDerivativeGroupQuadsKHR", "6.6"),
@@ -82,7 +84,7 @@ NEVER: list[Row[str]] = [
     Row(
         "hull or domain shaders", "ExecutionModel.TessellationControl ExecutionModel.TessellationEvaluation", _KEEP_DXIL
     ),
-    Row("mesh or amplification shaders", "ExecutionModel.MeshEXT ExecutionModel.TaskEXT", _KEEP_DXIL),
+    Row("amplification shaders", "ExecutionModel.TaskEXT", _KEEP_DXIL),
     Row("ray-tracing stages", signs_of("ExecutionModel.", _RAY_STAGES), _KEEP_DXIL),
     Row(
         "derivatives in a group that is neither one row nor made of squares",
@@ -120,6 +122,15 @@ WITHOUT_SIGNATURE: list[Row[str]] = [
         lambda inst: bool(inst.decoration(Decoration.Component)),
     ),
 ]
+IN_MESHES: list[Row[str]] = [
+    Row(
+        "clip or cull distances",
+        "BuiltIn.ClipDistance BuiltIn.CullDistance",
+        _KEEP_DXIL,
+        lambda inst: inst.op == Op.Variable,
+    ),
+    Row("SV_ViewID or SV_ShadingRate", "BuiltIn.ViewIndex BuiltIn.PrimitiveShadingRateKHR", _KEEP_DXIL),
+]
 
 
 def run(job: Job, _: None) -> None:
@@ -127,6 +138,10 @@ def run(job: Job, _: None) -> None:
     if interface is None:
         return
     refuse_missing(module, "HLSL output", NEVER, lambda hint: hint)
-    if not has_own_entry(module, interface):
+    if interface.stage == "mesh":
+        refuse_missing(module, "HLSL output of a mesh shader", IN_MESHES, lambda hint: hint)
+        if not any(port.varying.builtin == "Position" for port in interface.outputs) and not module.source_bound:
+            raise InputError("HLSL output has no mesh shaders without a position", hint=_KEEP_DXIL)
+    if not has_own_entry(module, interface) and (interface.stage != "mesh" or module.source_bound):
         refuse_missing(module, "HLSL output from SPIR-V", WITHOUT_SIGNATURE, lambda hint: hint)
     refuse_missing(module, f"shader model {model}", BY_MODEL, lambda first: model_hint(model, first))

@@ -11,7 +11,7 @@ from shaderpipe_cross.hlsl.signature import INNER_ENTRY
 from shaderpipe_cross.runner import translate
 
 # Direct3D's and spirv-cross's names for a stage.
-_STAGES = {"vertex": ("vs", "vert"), "pixel": ("ps", "frag"), "compute": ("cs", "comp")}
+_STAGES = {"vertex": ("vs", "vert"), "pixel": ("ps", "frag"), "compute": ("cs", "comp"), "mesh": ("ms", "mesh")}
 _REPACK = "Move its members to offsets that a cbuffer can have, as -fvk-use-dx-layout does."
 _SIXTEEN_BITS = {"Float16", "Int16", "StorageBuffer16BitAccess", "UniformAndStorageBuffer16BitAccess"}
 

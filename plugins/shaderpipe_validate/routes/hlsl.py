@@ -35,8 +35,9 @@ class HlslRoute(Route):
         assert written.reflection is not None
         self.reflection, self.executors = written.reflection, ("interpreter",)
         wanted = self.reflection.targets["hlsl"]
-        # The user's arguments were for the source.
-        config = bench.config.with_settings({"dxc.arguments": wanted["arguments"], "dxc.route": "dxil"})
+        # The user's arguments were for the source. With -Gis, dxc keeps the text's order of arithmetic.
+        arguments = list(dict.fromkeys([*wanted["arguments"], "-Gis"]))
+        config = bench.config.with_settings({"dxc.arguments": arguments, "dxc.route": "dxil"})
         try:
             dxil = compile_hlsl(Job(Source(written.data, "the text", profile=wanted["profile"]), config))
         except UsageError as error:
