@@ -45,10 +45,10 @@ def run(job: Job, _: None) -> None:
     module, interface = job.module, interface_of(job.module)
     if interface is None or interface.entry is None:
         return
-    # The name of the texture that each combined sampler was split from.
+    # The half of a combined sampler takes the name that spirv-cross would have given it.
     halves = {each.variables[0].name: each for each in interface.bindings if each.origin is None and each.variables}
     pairs = [
-        (each.variables[0], halves.pop(f"{each.variables[0].name}_sampler").variables[0])
+        (each.variables[0], halves.pop(f"{each.variables[0].name}_sampler"))
         for each in interface.bindings
         if each.variables and each.resource.combined and f"{each.variables[0].name}_sampler" in halves
     ]
@@ -61,4 +61,5 @@ def run(job: Job, _: None) -> None:
     resources = [variable for binding in interface.bindings for variable in binding.variables]
     rename(module, lambda name: _is_reserved(name) or own.fullmatch(name) is not None, resources)
     for texture, sampler in pairs:
-        sampler.name = f"{texture.name}Smplr"
+        sampler.variables[0].name = f"{texture.name}Smplr"
+        sampler.resource = sampler.resource._replace(name=sampler.variables[0].name)

@@ -6,6 +6,8 @@ from shaderpipe.reflection import Resource
 from shaderpipe_cross.msl.options import MslOptions
 
 _SDL_VERTEX_BUFFERS = 14
+# Where spirv-cross takes the lengths of buffers.
+_SIZE_TABLE = 25
 
 
 def table_of(resource: Resource) -> str:
@@ -32,14 +34,38 @@ def by_register(resource: Resource, options: MslOptions) -> int:
     if resource.name in options.resource:
         return options.resource[resource.name]
     if resource.kind == "push-constants" and not resource.register:
-        # It has no binding. This is the last slot below spirv-cross's own.
-        return 24
+        # It has no binding.
+        return _SIZE_TABLE - 1
     if not resource.register:
         return resource.binding
     shift, letter, table = options.shift, resource.register[0], table_of(resource)
     name = "counter" if resource.kind == "counter" else f"{letter}_{table}" if letter in "tu" else letter
     added: int = getattr(shift, name)
     return _number(resource) + added
+
+
+def packed(resources: list[Resource]) -> list[int | None]:
+    """In the order of their registers, with no gaps. The first buffer slots go to unbounded arrays, which get None."""
+    free = {"buffer": sum(each.count == 0 for each in resources), "texture": 0, "sampler": 0}
+    slots: list[int | None] = [None] * len(resources)
+
+    def may_have_atomics(each: Resource) -> bool:
+        return table_of(each) == "texture" and each.writable and each.count == 1 and each.scalar in ("i32", "u32")
+
+    def order(at: int) -> tuple[object, ...]:
+        each = resources[at]
+        place = (each.space, _number(each)) if each.register else (each.set, each.binding)
+        return not may_have_atomics(each), each.kind == "counter", each.register[:1], place
+
+    for at in sorted((at for at, each in enumerate(resources) if each.count), key=order):
+        # The buffer behind a texture with atomics gets the texture's number.
+        tables = ("buffer", "texture") if may_have_atomics(resources[at]) else (table_of(resources[at]),)
+        first = max(free[table] for table in tables)
+        if "buffer" in tables and first <= _SIZE_TABLE < first + resources[at].count:
+            first = _SIZE_TABLE + 1
+        slots[at] = first
+        free |= dict.fromkeys(tables, first + resources[at].count)
+    return slots
 
 
 class SdlSlots:

@@ -10,7 +10,7 @@ from shaderpipe.interface.model import Interface
 from shaderpipe.ir.spv import Dim
 from shaderpipe.spirv.writer import write_spirv
 from shaderpipe_cross.msl.options import MslOptions
-from shaderpipe_cross.msl.resources import argument_buffers
+from shaderpipe_cross.msl.resources import are_slots_fixed, argument_buffers
 from shaderpipe_cross.msl.slots import REGISTER_HINT, check_slots, reflect_slots
 from shaderpipe_cross.runner import translate
 
@@ -25,7 +25,7 @@ def write(job: Job) -> bytes:
     interface = interface_of(job.module)
     # Whatever `emit` was told, since slots are found by name.
     job.spirv = write_spirv(job.module)
-    text = translate(job, "msl", _arguments(options, interface))
+    text = translate(job, "msl", _arguments(options, interface) + ["--msl-decoration-binding"] * are_slots_fixed(job))
     if options.slots == "packed":
         check_slots(text)
     else:
@@ -45,8 +45,6 @@ def _arguments(options: MslOptions, interface: Interface | None) -> list[str]:
         arguments.append("--msl-check-discarded-frag-stores")
     if options.platform == "ios":
         arguments.append("--msl-ios")
-    if options.slots != "packed":
-        arguments.append("--msl-decoration-binding")
     has_any, unbounded = (options.argument_buffers, []) if interface is None else argument_buffers(interface, options)
     if has_any:
         arguments.append("--msl-argument-buffers")

@@ -65,7 +65,9 @@ class MslRoute(Route):
                 buffers[_place(resource, at)] = data_of(bound)
         for table in (_place(each) for each in self._resources() if each.name.startswith(_SIZES)):
             sizes = {slot: len(data) for (within, slot), data in buffers.items() if within == table[0]}
-            buffers[table] = b"".join(struct.pack("=I", sizes.get(slot, 0)) for slot in range(max(sizes) + 1))
+            buffers[table] = b"".join(
+                struct.pack("=I", sizes.get(slot, 0)) for slot in range(max(sizes, default=0) + 1)
+            )
         after = self.kernel.run(case.groups, self.reflection.group_size, buffers, self.bench.options.time_limit)
         return {
             self.bench.key(resource, at): after[_place(resource, at)]
