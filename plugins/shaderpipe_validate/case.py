@@ -33,7 +33,7 @@ class Case(NamedTuple):
     groups: tuple[int, int, int]
     # By `key_of`: uint32[vertex, row, component]. A pixel shader's come from three vertices, and the first is flat's.
     inputs: dict[str, Any]
-    # Of a pixel shader: float32[3, 4], the clip-space corners of a triangle that covers the target. The first row
+    # Of a pixel shader: float32[3, 4], the clip-space corners of a triangle over all or half the target. The first row
     # is at y = -1, as in Vulkan, and depth runs from 0 to 1.
     corners: Any = None
     # The draw's bases. `inputs` holds only the vertices that are drawn, and there is one instance.

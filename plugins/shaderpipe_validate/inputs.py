@@ -14,7 +14,7 @@ from shaderpipe.errors import NotCheckedError, UsageError, unknown_name
 from shaderpipe.files import read_bytes
 from shaderpipe.interface.decoding import scalar_name
 from shaderpipe.ir import Op
-from shaderpipe.ir.spv import Dim
+from shaderpipe.ir.spv import Decoration, Dim
 from shaderpipe_validate import contents
 from shaderpipe_validate.case import DISTANCES, PAYLOAD, Case, is_fed, key_of
 from shaderpipe_validate.draws import Draws, Hints, is_wild
@@ -22,8 +22,9 @@ from shaderpipe_validate.needs import Need, Needs
 from shaderpipe_validate.options import ValidateOptions
 from shaderpipe_validate.shape import FACTORS, Shape
 
-# One triangle covers the target, so no quad has a helper lane, whose loops fuel could not watch.
-_CORNERS = ((-1.0, -1.0), (3.25, -1.0), (-1.0, 3.25))
+# One covers the target. The other has helper lanes along its edges, which pass through no pixel's centre.
+_COVERING = ((-1.0, -1.0), (3.25, -1.0), (-1.0, 3.25))
+_INSIDE = ((-1.0, -1.0), (1.0, -0.9375), (-0.9375, 1.0))
 _EXTENT, _DEPTH, _LEVELS = 32, 4, 3
 # A late round, for a shader that has so far written outside its images.
 _LARGE_ROUND, _LARGE_EXTENT = 12, 256
@@ -36,7 +37,7 @@ _BASES = (6, 5)
 
 
 class Inputs:
-    def __init__(self, interface: Needs, config: Config, formats: dict[Slot, str]) -> None:
+    def __init__(self, interface: Needs, config: Config, formats: dict[Slot, str], foreign: bool = False) -> None:
         options: ValidateOptions = config.options("validate")
         self.interface, self.options, self.formats = interface, options, formats
         self.contents = found = contents.Contents(interface.module)
@@ -46,7 +47,8 @@ class Inputs:
             options.seed, found.integers, found.floats, limit, config.options("dxil").numerics == "exact"
         )
         self._shape = Shape(interface)
-        self._has_bases = interface.stage == "vertex" and config.options("bindings").subtract_base
+        # Other translators differ on whether the ids of vertices and instances include the bases.
+        self._has_bases = interface.stage == "vertex" and not foreign and config.options("bindings").subtract_base
         self.kinds = {each.slot: self.contents.words(each) for each in needs if each.views[0].type.op == Op.TypeStruct}
         self.expected = self._files(options.expect)
         self.supplied = {slot: bytes(len(data)) for slot, data in self.expected.items()} | self._files(options.buffers)
@@ -173,5 +175,11 @@ class Inputs:
 
     def _corners(self, round: int) -> Any:
         random = Draws(self._hints, round, "corners").random
-        flat = np.column_stack([_CORNERS[:: -1 if round % 2 else 1], random.uniform(0.1, 0.9, 3), np.ones(3)])
+        # lavapipe garbles a noperspective value in a triangle that it clips.
+        inputs = self.interface.interface.inputs
+        is_linear = any(
+            each.variable and each.variable.decoration(Decoration.NoPerspective) is not None for each in inputs
+        )
+        corners = _INSIDE if is_linear or round % 5 == 4 else _COVERING
+        flat = np.column_stack([corners[:: -1 if round % 2 else 1], random.uniform(0.1, 0.9, 3), np.ones(3)])
         return (flat * random.permutation([0.5, 1.0, 2.0])[:, None]).astype("<f4")

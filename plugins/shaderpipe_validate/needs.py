@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import re
 from collections import defaultdict
 from collections.abc import Iterator
@@ -24,6 +25,7 @@ STAGES = ("compute", "vertex", "pixel", "geometry", "hull", "domain", "mesh")
 CHAINS = (Op.AccessChain, Op.InBoundsAccessChain)
 _UNBOUNDED_COUNT = 256
 _DERIVED = (*CHAINS, Op.Load, Op.CopyObject, Op.Image, Op.SampledImage)
+_DISCARDS = (Op.Kill, Op.TerminateInvocation, Op.DemoteToHelperInvocation)
 _NUMERIC_FORMATS = {"f": "sfloat", "ui": "uint", "i": "sint", "": "unorm", "Snorm": "snorm"}
 
 
@@ -103,7 +105,7 @@ class Need:
         scalar, channels = views[0].type.ref(0), 4
         if any(view.atomic for view in views) or width_of(scalar) == 64:
             channels = 1
-        elif self.kind.startswith("storage") and views[0].reflected.components in (1, 2):
+        elif views[0].reflected.components in (1, 2) and (self.writable or scalar.op == Op.TypeInt):
             channels = views[0].reflected.components
         numeric = "f" if scalar.op == Op.TypeFloat else "i" if scalar.literal(1) else "u"
         declared = max(view.declared_format() for view in views)
@@ -167,6 +169,10 @@ class Needs:
                 for handle in (pair.ref(0), pair.ref(1)) if pair.op == Op.SampledImage else (pair,):
                     for view in views[root_of(handle)]:
                         view.compared = True
+
+    @functools.cached_property
+    def discards(self) -> bool:
+        return any(inst.op in _DISCARDS for inst in instructions(self.module))
 
     def free_slots(self) -> Iterator[Slot]:
         taken = set(map(slot_of, resource_variables(self.module)))

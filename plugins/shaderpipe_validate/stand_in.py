@@ -22,7 +22,7 @@ from shaderpipe.ir.copying import Copy
 from shaderpipe.ir.emitter import Emitter
 from shaderpipe.ir.grammar import op_class
 from shaderpipe.ir.rewriting import rewrite
-from shaderpipe.ir.spv import BuiltIn, Decoration, ExecutionMode, StorageClass
+from shaderpipe.ir.spv import GLSL, BuiltIn, Decoration, ExecutionMode, StorageClass
 from shaderpipe_validate.case import Case, key_of
 from shaderpipe_validate.needs import CHAINS, instructions, root_of
 from shaderpipe_validate.routes.fuel import WordBuffer
@@ -35,6 +35,7 @@ _GIVEN = (StorageClass.Input, StorageClass.TaskPayloadWorkgroupEXT)
 _HANDLES = (Op.TypeImage, Op.TypeSampler, Op.TypeSampledImage)
 _HASHED_CLASSES = ("Image", "Derivative", "Non-Uniform", "Primitive")
 _HASHED = (Op.DemoteToHelperInvocation, Op.IsHelperInvocationEXT, Op.SetMeshOutputsEXT)
+_INTERPOLATIONS = (GLSL.InterpolateAtCentroid, GLSL.InterpolateAtSample, GLSL.InterpolateAtOffset)
 _ENDINGS = (Op.Kill, Op.TerminateInvocation)
 _INTERPOLATION = (Decoration.Flat, Decoration.NoPerspective, Decoration.Centroid, Decoration.Sample)
 _PATIENCE = 8_000_000
@@ -111,7 +112,9 @@ class StandIn:
         if inst.op == Op.ImageTexelPointer or (kind == "Atomic" and inst.ref(0).result_type is self._word):
             self._absorb(emitter, values)
             return emitter.load(self._digest) if inst.type is None or kind != "Atomic" else module.null(inst.type)
-        if kind not in _HASHED_CLASSES and inst.op not in _HASHED:
+        if inst.op == Op.ExtInst and inst.literal(1) in _INTERPOLATIONS:
+            values.append(emitter.load(inst.ref(2)))
+        elif kind not in _HASHED_CLASSES and inst.op not in _HASHED:
             return None
         if inst.type is None:
             emitted = list(map(emitter.load, self._outputs)) if kind == "Primitive" else []

@@ -47,7 +47,7 @@ class Subject:
         if written.target != "spirv" and self.needs.stage not in ("compute", "vertex", "pixel"):
             raise NotCheckedError(f"a {self.needs.stage} shader is run only as SPIR-V")
         self.route: Route = load(ROUTES[written.target])(written, self.bench)
-        self.inputs = Inputs(self.needs, config, self.route.formats)
+        self.inputs = Inputs(self.needs, config, self.route.formats, self.foreign)
         self.case = functools.cache(self.inputs.case)
         self.judge = self._first_judge()
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import dataclasses
 import functools
 import math
 from collections.abc import Hashable
@@ -20,7 +21,9 @@ from shaderpipe_validate.case import Case, Results, UnfitInputsError, data_of
 from shaderpipe_validate.comparison import differing, words_of
 from shaderpipe_validate.judges.judge import Finding, Judge, Meaning, Places
 from shaderpipe_validate.judges.launches import Part, launch_of, parts_of
+from shaderpipe_validate.needs import Need
 from shaderpipe_validate.reference import model
+from shaderpipe_validate.reference.expected import ALL_BITS, Expected
 from shaderpipe_validate.reference.interpreter import Reference
 from shaderpipe_validate.routes.route import Route
 
@@ -58,7 +61,9 @@ class Interpreter(Judge):
         if case.wild or self._has_overrun:
             steps = min(steps, max(steps // _DOUBTFUL_SHARE, self._longest * _DOUBTFUL_GROWTH))
         exact = self.bench.config.options("dxil").numerics == "exact"
-        freedom = model.Freedom(self._route.wave_size(executor), exact, self._route.is_robust(executor), steps)
+        wave_size, robust = self._route.wave_size(executor), self._route.is_robust(executor)
+        # HLSL is compiled without lifetime markers.
+        freedom = model.Freedom(wave_size, exact, robust, lifetime_markers=self._hlsl is None, steps=steps)
         try:
             result = self._reference.run(launch_of(case, self.bench), resources, freedom)
         except model.StepLimitError as error:
@@ -71,6 +76,9 @@ class Interpreter(Judge):
         self._spend(result.steps)
         parts = parts_of(result, case, self.bench)
         for register, expected in result.resources.items():
+            slot = keys[register][:2]
+            if self._route.written.reflection is None and _has_spare_channel(slots[slot], resources[register]):
+                expected = _but_every_fourth(expected)
             parts[keys[register]] = [Part(expected, np.arange(expected.words.size))]
         meaning = Interpreted(self, case, places, result, parts)
         for memory, (offset, one, other) in result.races.items():
@@ -92,6 +100,19 @@ class Interpreter(Judge):
             return bool(self._program.locate(load_program(Source(twin)), self._hlsl.name))
         except InputError:
             return False
+
+
+def _has_spare_channel(need: Need, resource: Resource) -> bool:
+    """Three components need a format of four, and compilers put what they like in the last."""
+    return need.reflected.components == 3 and getattr(resource, "format", "").startswith("r32g32b32a32")
+
+
+def _but_every_fourth(expected: Expected) -> Expected:
+    spare = (np.arange(expected.words.size) % 4 == 3).reshape(expected.words.shape)
+    unknown = np.where(spare, np.uint32(ALL_BITS), expected.unknown)
+    return dataclasses.replace(
+        expected, unknown=unknown, ranged=expected.ranged & ~spare, written=expected.written & ~spare
+    )
 
 
 def _register(found: reflection.Resource, view: str, element: int) -> model.Register:

@@ -102,7 +102,7 @@ def _attachments(result: model.Result, bench: Bench) -> Parts:
             parts[f"target {number}"] = [Part(expected, at.reshape(-1))]
     if bench.draw.depth:
         # A discard is a result too.
-        depth, discarded = outputs["SV_DEPTH", 0], result.facts["kept"].words == 0
+        depth, discarded = outputs["SV_DEPTH", 0], (result.facts["kept"].words == 0) & bench.source.discards
         parts["depth"] = [Part(dataclasses.replace(depth, written=depth.written | discarded.reshape(-1, 1)), _PIXELS)]
     if ("SV_STENCILREF", 0) in outputs:
         stencil = outputs["SV_STENCILREF", 0]

@@ -63,7 +63,7 @@ class HlslRoute(Route):
                 if reflected.writable:
                     keys[register] = self.bench.key(reflected, at)
         exact = self.bench.config.options("dxil").numerics == "exact"
-        freedom = model.Freedom(self.wave_size(executor), exact, True, self.bench.options.fuel * _STEPS_IN_ITERATION)
+        freedom = model.Freedom(self.wave_size(executor), exact, steps=self.bench.options.fuel * _STEPS_IN_ITERATION)
         try:
             result = self.reference.run(launch_of(case, self.bench), resources, freedom)
         except model.StepLimitError as error:

@@ -10,12 +10,13 @@ from shaderpipe.errors import NotCheckedError
 from shaderpipe.interface.model import Port, descriptor_kind
 from shaderpipe.ir import Op
 from shaderpipe.ir.spv import Decoration
-from shaderpipe.reflection import Reflection, Resource, Varying
+from shaderpipe.reflection import Member, Reflection, Resource, Varying
 from shaderpipe.spirv.reader import read_spirv
 from shaderpipe.spirv.writer import write_spirv
 from shaderpipe_validate.case import key_of
 from shaderpipe_validate.needs import Need, Needs, beside
 from shaderpipe_validate.routes.route import IllegalError
+from shaderpipe_validate.shape import is_arrayed
 
 _TYPES = {
     "buffer": "storage",
@@ -138,6 +139,29 @@ def _counterpart(
     )
 
 
+def require_same_layouts(own: Needs, placed: Reflection) -> None:
+    """Another compiler may lay a buffer out by other rules, and then means something else by the same bytes."""
+    for need in own.declared:
+        theirs = need.reflected
+        for ours in records_at(need, placed):
+            is_structured = theirs.kind == ours.kind == "structured-buffer" and bool(theirs.members)
+            if (is_structured and theirs.size != ours.size) or _has_moved(theirs.members, ours.members):
+                hint = "Compile it with Direct3D's layout (DXC: -fvk-use-dx-layout)."
+                raise NotCheckedError(f"the translation lays {ours.name or need.label} out differently", hint=hint)
+
+
+def _has_moved(theirs: Sequence[Member], ours: Sequence[Member]) -> bool:
+    named = {member.name: member for member in ours if member.name}
+    pairs = ((member, named[member.name]) for member in theirs if member.name in named)
+    return any(
+        one.offset != other.offset
+        or (one.array == other.array and one.array_stride != other.array_stride)
+        or (one.matrix_stride and other.matrix_stride and one.matrix_stride != other.matrix_stride)
+        or _has_moved(one.members, other.members)
+        for one, other in pairs
+    )
+
+
 def _plain(name: str) -> str:
     return re.sub(r"\W|_", "", name.replace("$", "_"))
 
@@ -159,9 +183,12 @@ def _varyings(own: Needs, ports: list[Port], wanted: Sequence[Varying]) -> Itera
         }
         found = [each for each in candidates if key_of(each) in keys or each.name in names]
         found = found or (candidates if len(candidates) == 1 else [])
-        mine = port.varying
+        mine, type = port.varying, port.variable.result_type.ref(1)
+        if is_arrayed(own.stage, port.variable):
+            type = type.ref(0)
+            mine = mine._replace(rows=mine.rows if type.op == Op.TypeArray else 1)
         # Compilers disagree on whether a matrix's locations are its rows or its columns.
-        is_matrix = port.variable.result_type.ref(1).op == Op.TypeMatrix
+        is_matrix = type.op == Op.TypeMatrix
         if (
             len(found) != 1
             or is_matrix

@@ -14,7 +14,7 @@ from shaderpipe_validate.bench import Bench
 from shaderpipe_validate.case import Case, Results
 from shaderpipe_validate.needs import Needs
 from shaderpipe_validate.routes.harness import Harness
-from shaderpipe_validate.routes.matching import matched, require_as_reflected
+from shaderpipe_validate.routes.matching import matched, require_as_reflected, require_same_layouts
 from shaderpipe_validate.routes.route import IllegalError, Route, Written
 
 
@@ -41,7 +41,9 @@ class SpirvRoute(Route):
 def harness_for(spirv: bytes, reflection: Reflection | None, bench: Bench) -> Harness:
     """With no reflection, the module is somebody else's."""
     if reflection is None:
-        return Harness(*matched(spirv, bench.source.reflection), bench)
+        harness = Harness(*matched(spirv, bench.source.reflection), bench)
+        require_same_layouts(harness.own, harness.placed)
+        return harness
     try:
         needs = Needs(read_spirv(spirv), reflection.entry)
     except InputError as error:
