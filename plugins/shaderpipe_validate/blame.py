@@ -8,10 +8,9 @@ import functools
 
 from shaderpipe.engine import OutOfFuelError, UnsupportedError
 from shaderpipe.errors import NotCheckedError
-from shaderpipe.extensions import BOUND, EMITTED
+from shaderpipe.hooks import BOUND, EMITTED, Job
 from shaderpipe.ir import Module
 from shaderpipe.ir.copying import Copy
-from shaderpipe.job import Job
 from shaderpipe.pipeline import READ, Pipeline
 from shaderpipe.spirv.reader import read_spirv
 from shaderpipe_validate.case import Case

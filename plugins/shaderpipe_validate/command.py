@@ -8,13 +8,11 @@ from argparse import ArgumentParser, Namespace
 from typing import Any
 
 from shaderpipe.commands.arguments import add_config_arguments, add_source_arguments, config_from, source_from
-from shaderpipe.config import Config
+from shaderpipe.config import Config, parse_settings
 from shaderpipe.errors import CheckFailedError, InputError, NotCheckedError, UsageError
-from shaderpipe.extensions import EMITTED, Target
 from shaderpipe.extras import install_hint
 from shaderpipe.files import read_bytes
-from shaderpipe.job import Job, Source
-from shaderpipe.options import Untyped
+from shaderpipe.hooks import EMITTED, Job, Source, Target
 from shaderpipe.pipeline import Pipeline
 from shaderpipe.reflection import Reflection
 from shaderpipe_validate.options import ValidateOptions
@@ -45,7 +43,7 @@ def run(arguments: Namespace) -> int:
     }
     for key in ("executor", "groups"):
         if getattr(arguments, key) is not None:
-            settings[f"validate.{key}"] = Untyped(getattr(arguments, key))
+            settings |= parse_settings([f"validate.{key}={getattr(arguments, key)}"])
     config, source = config_from(arguments).with_settings(settings), source_from(arguments)
     if arguments.spirv is None:
         report = validate_target(source, config, arguments.target or "spirv")

@@ -14,8 +14,8 @@ from shaderpipe.commands.arguments import add_config_arguments, config_from
 from shaderpipe.config import Config
 from shaderpipe.device.worker import shared_worker
 from shaderpipe.errors import ShaderpipeError
-from shaderpipe.extensions import Executor, Program
 from shaderpipe.extras import install_hint
+from shaderpipe.hooks import Executor, Program
 
 _REQUIREMENT = re.compile(r"""([\w.-]+).*extra\s*==\s*["']([\w-]+)["']""")
 _DEVELOPERS_EXTRAS = ("all", "test", "lint")

@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass, field
 from typing import Literal
 
-from shaderpipe.options import FilePath
+from shaderpipe.hooks import FilePath
 from shaderpipe_validate.routes import ROUTES
 
 MAX_GROUPS = 65535

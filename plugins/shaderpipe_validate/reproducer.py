@@ -10,8 +10,8 @@ import subprocess
 import tempfile
 from typing import Any
 
-from shaderpipe.extensions import Pass, Target
 from shaderpipe.files import read_bytes, write_atomically
+from shaderpipe.hooks import Pass, Target
 from shaderpipe_validate.case import data_of
 from shaderpipe_validate.check import Fault
 from shaderpipe_validate.report import Report

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import functools
+import pkgutil
 
 from shaderpipe.config import Config
 from shaderpipe.engine import UnsupportedError
 from shaderpipe.errors import NotCheckedError
-from shaderpipe.extensions import load
-from shaderpipe.job import Job, Source
+from shaderpipe.hooks import Job, Source
 from shaderpipe.pipeline import Pipeline
 from shaderpipe.spirv.writer import MAGIC
 from shaderpipe_dxil import program
@@ -46,7 +46,7 @@ class Subject:
         self.bench = Bench(self.needs, config)
         if written.target != "spirv" and self.needs.stage not in ("compute", "vertex", "pixel"):
             raise NotCheckedError(f"a {self.needs.stage} shader is run only as SPIR-V")
-        self.route: Route = load(ROUTES[written.target])(written, self.bench)
+        self.route: Route = pkgutil.resolve_name(ROUTES[written.target])(written, self.bench)
         self.inputs = Inputs(self.needs, config, self.route.formats, self.foreign)
         self.case = functools.cache(self.inputs.case)
         self.judge = self._first_judge()

@@ -9,7 +9,7 @@ from shaderpipe.device import CrashedError, RefusedError, UnavailableError
 from shaderpipe.device.worker import AUTO
 from shaderpipe.engine import OutOfFuelError
 from shaderpipe.errors import NotCheckedError
-from shaderpipe.job import Job
+from shaderpipe.hooks import Job
 from shaderpipe.pipeline import Pipeline
 from shaderpipe_validate.command import require_numpy
 

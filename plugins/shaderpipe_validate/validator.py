@@ -7,8 +7,7 @@ import numpy as np
 from shaderpipe.config import Config
 from shaderpipe.device import CrashedError, DeviceError, RefusedError, UnavailableError
 from shaderpipe.errors import NotCheckedError, ShaderpipeError
-from shaderpipe.extensions import Executor
-from shaderpipe.job import Source
+from shaderpipe.hooks import Executor, Source
 from shaderpipe_validate import comparison
 from shaderpipe_validate.blame import DEVICE, blame
 from shaderpipe_validate.case import Results

@@ -6,7 +6,7 @@ from typing import Any
 from shaderpipe.config import Config, parse_settings
 from shaderpipe.job import Source
 
-__all__ = ["add_compiler_arguments", "add_config_arguments", "config_from"]
+__all__ = ["add_compiler_arguments", "add_config_arguments", "add_source_arguments", "config_from", "source_from"]
 
 
 def add_config_arguments(parser: ArgumentParser) -> None:

@@ -14,7 +14,7 @@ from shaderpipe import reflection
 from shaderpipe.device import Buffer, Resource
 from shaderpipe.engine import PUSH_CONSTANTS, OutOfFuelError
 from shaderpipe.errors import InputError
-from shaderpipe.job import Job, Source
+from shaderpipe.hooks import Job, Source
 from shaderpipe_dxil.program import compile_hlsl, load_program
 from shaderpipe_validate.bench import Bench
 from shaderpipe_validate.case import Case, Results, UnfitInputsError, data_of

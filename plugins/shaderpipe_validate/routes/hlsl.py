@@ -13,7 +13,7 @@ import numpy as np
 from shaderpipe.device import Buffer, Resource
 from shaderpipe.engine import OutOfFuelError
 from shaderpipe.errors import InputError, NotCheckedError, UsageError
-from shaderpipe.job import Job, Source
+from shaderpipe.hooks import Job, Source
 from shaderpipe.reflection import Resource as Reflected
 from shaderpipe_dxil.program import compile_hlsl, load_program
 from shaderpipe_validate.bench import Bench
@@ -102,8 +102,7 @@ class HlslRoute(Route):
                 if key == "stencil":
                     words = words_of(given.astype(np.uint8).tobytes())
                 else:
-                    # With `read`, it tells which pixels were kept: those no longer have the cleared depth.
-                    words[part.at] = given if part.read is None else np.where(given, 0, words[part.at])
+                    words[part.at] = given
             results[key] = words.tobytes()
         return results
 
