@@ -43,15 +43,21 @@ class _Files(Meaning):
 class Check:
     def __init__(self, subject: Subject, executor: str, report: Report) -> None:
         self.subject, self.executor, self.report, self.options = subject, executor, report, subject.options
+        # The blocks that ran in any round, and in one that told most of what it wrote.
         self._reached: set[Hashable] = set()
+        self._covered: set[Hashable] = set()
         self._endless = 0
         self._unfit: UnfitInputsError | None = None
         # By the label of each place, over all rounds.
         self._told: Counter[str] = Counter()
         self._open: Counter[str] = Counter()
         self._causes: list[str] = []
-        # Whether some round has told most of what it wrote.
-        self._conclusive = False
+        self._has_told = self._met_files = False
+
+    @property
+    def _conclusive(self) -> bool:
+        """A shader may tell all only where it does next to nothing, as on a count of zero."""
+        return self._met_files or (self._has_told and 2 * len(self._covered) >= len(self._reached))
 
     def run(self) -> Fault | None:
         """Add rounds while coverage grows. Raises `NotCheckedError` if they show too little."""
@@ -89,7 +95,7 @@ class Check:
             )
         if self._endless:
             report.notes.append(f"{self._endless} rounds were left out, since a loop outlasted the fuel of {fuel}")
-        report.unchecked += [f"words that depend on {cause}" for cause in self._causes]
+        report.unchecked += [f"words left open ({cause})" for cause in self._causes]
         report.unchecked += [f"all of {label}" for label in +self._open if not self._told[label]]
         if not self._conclusive:
             share = "most of what" if report.words_compared else "all that"
@@ -109,7 +115,7 @@ class Check:
         finding = meaning.judge(actual)
         self._reached |= meaning.reached
         report.rounds += 1
-        report.blocks, report.blocks_covered = self.subject.judge.blocks, len(self._reached)
+        report.blocks = self.subject.judge.blocks
         for race in meaning.races:
             if not any(known.partition(" at byte")[0] == race.partition(" at byte")[0] for known in report.races):
                 report.races.append(race)
@@ -121,7 +127,7 @@ class Check:
             if differing := files.judge(actual).differing:
                 return Fault(case, files, actual, differing, "read")
             remember(report.references, "the expected files")
-            self._conclusive |= all(key in actual for key in files.results)
+            self._met_files = all(key in actual for key in files.results)
         return None
 
     def _count(self, meaning: Meaning, finding: Finding, actual: Results) -> None:
@@ -132,7 +138,10 @@ class Check:
             self._open[place.label] += finding.open.get(key, 0)
         told, left = sum(finding.told.values()), sum(finding.open.values())
         self.report.words_compared += told
-        self._conclusive |= told > 0 and told >= left
+        if told >= left:
+            self._covered |= meaning.reached
+            self._has_told |= told > 0
+        self.report.blocks_covered = len(self._covered)
         for cause in finding.causes if left else ():
             remember(self._causes, cause)
 
@@ -142,7 +151,7 @@ class Check:
         try:
             meaning = subject.judge.meaning(case, places, self.executor)
         except UnsupportedError as error:
-            subject.judge, self._reached = subject.judge_on_device(error.message), set()
+            subject.judge, self._reached, self._covered = subject.judge_on_device(error.message), set(), set()
             meaning = subject.judge.meaning(case, places, self.executor)
         remember(self.report.references, subject.judge.name)
         return meaning

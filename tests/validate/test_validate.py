@@ -111,7 +111,7 @@ def test_a_device_may_differ_only_where_the_source_is_undefined(name, verdict, m
     monkeypatch.setattr(Harness, "run", erratic)
     report = report_on(name, executor="vulkan", failures=str(tmp_path))
     assert (report.result, report.blame or "") == verdict
-    assert any("words that depend on" in line for line in report.unchecked) == (name == "undefined")
+    assert any("words left open" in line for line in report.unchecked) == (name == "undefined")
 
 
 def test_the_order_of_an_append_buffer_is_free_and_its_content_is_not():

@@ -55,8 +55,9 @@ def test_a_tolerance_counts_only_if_it_is_set(judge):
     assert judge(OWN / "twins.tiny.dxil", wrong, settings={"validate.absolute-tolerance": 1e-5}).result == "passed"
 
 
-def test_results_that_are_mostly_open_are_not_checked(judge):
-    report = judge(OWN / "open.dxil")
+@pytest.mark.parametrize("name", ["open", "idle"])
+def test_results_that_are_mostly_open_are_not_checked(name, judge):
+    report = judge(OWN / f"{name}.dxil")
     assert report.result == "not checked" and "left open" in report.reason and report.races
 
 
