@@ -115,7 +115,7 @@ def resize_float(value: Value, dtype: Any, exact: bool = False, may_stay: bool =
     return result
 
 
-def to_float(value: Value, dtype: Any, is_signed: bool) -> Value:
+def to_float(value: Value, dtype: Any, is_signed: bool, signed_zero: bool = False) -> Value:
     if is_signed:
         ends = [integers.biased(Value(end(integers.biased(value)))).data for end in (least, greatest)]
         ends = [integers.signed(end) for end in ends]
@@ -124,7 +124,7 @@ def to_float(value: Value, dtype: Any, is_signed: bool) -> Value:
     span = pair(*ends)
     data = span[0].astype(dtype)
     rounds = (span.astype(dtype) != span) | (abs(span) > 2.0**53)
-    if value.doubt is None and not rounds.any():
+    if value.doubt is None and not signed_zero and not rounds.any():
         return Value(data)
     return floats.settle(span, abs(span) * floats.FORMATS[data.itemsize].ulp * rounds, Value(data))
 

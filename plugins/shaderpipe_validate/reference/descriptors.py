@@ -89,7 +89,7 @@ def _suits(resource: Any, view: View) -> bool:
     scalar, format = metadata.scalar_name(view.component), texel_format(resource.format)
     if scalar in ("", "f64"):
         return True
-    return (scalar[0] != "f") == format.is_integer and (scalar[1:] == "64") <= (format.unit == 8)
+    return (scalar[0] != "f") == format.is_integer and (scalar[1:] != "64" or resource.format.startswith("r64"))
 
 
 class Descriptor(NamedTuple):

@@ -76,7 +76,8 @@ class TexelFormat(NamedTuple):
 
 @functools.cache
 def texel_format(name: str) -> TexelFormat:
-    layout, _, numeric = name.partition("_")
+    # DXIL loads and stores a 64-bit texel as two words.
+    layout, _, numeric = re.sub(r"^r64_.int", "r32g32_uint", name).partition("_")
     channels = re.findall(r"([rgbad])(\d+)", layout)
     widths = {int(bits) for _, bits in channels}
     if len(widths) != 1 or min(widths) % 8 or numeric not in ("sfloat", "uint", "sint", "unorm", "snorm"):

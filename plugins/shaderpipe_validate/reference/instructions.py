@@ -85,7 +85,9 @@ def _scalar_function(site: Site, source: llvm.Type, result: llvm.Type) -> Callab
     function: Callable[..., Value]
     is_signed = opcode in (llvm.SITOFP, llvm.SDIV, llvm.SREM, llvm.ASHR)
     if opcode in (llvm.UITOFP, llvm.SITOFP):
-        function = functools.partial(conversions.to_float, dtype=dtype, is_signed=is_signed)
+        # There and back may become one rounding, which keeps the sign of a zero.
+        signed_zero = getattr(inst.operands[0], "opcode", None) in (llvm.FPTOSI, llvm.FPTOUI) and not exact
+        function = functools.partial(conversions.to_float, dtype=dtype, is_signed=is_signed, signed_zero=signed_zero)
     elif opcode == llvm.ICMP:
         function = integers.comparison(llvm.PREDICATES[inst.predicate])
         is_signed = llvm.PREDICATES[inst.predicate][0] == "s"
