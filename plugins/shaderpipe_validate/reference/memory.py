@@ -25,6 +25,9 @@ from shaderpipe_validate.reference.values import (
     with_doubt,
 )
 
+# Giving up this many cells takes as long as an instruction.
+_CELLS_IN_STEP = 256
+
 
 @dataclass
 class Address:
@@ -245,6 +248,7 @@ class Memory:
         if len(which):
             lanes.run.explain(f"an address in {self.name} is in doubt")
             cells = self.cells_between(pick(address.low, which) // self.unit, pick(address.high, which) // self.unit)
+            lanes.run.result.steps += len(cells) // _CELLS_IN_STEP
             self.blur(cells)
             self.sign(lanes, which[:1], cells)
             if self.order is not None:
