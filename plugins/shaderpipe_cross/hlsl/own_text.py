@@ -11,7 +11,7 @@ from collections.abc import Iterator, Sequence
 from shaderpipe.hooks import Job
 from shaderpipe.ir import Function, Inst, Module, Op, constant_bits
 from shaderpipe.ir.emitter import Emitter, finish, start_function
-from shaderpipe.ir.spv import Decoration, ExecutionModel, Scope, StorageClass
+from shaderpipe.ir.spv import ExecutionModel, Scope, StorageClass
 from shaderpipe.ir.types import is_signed, length_of, scalar_of, width_of
 from shaderpipe_cross.variables import add_variable
 
@@ -56,16 +56,6 @@ class Arguments:
         """One resource of an array of them."""
         texts = [self.constant(index) for index in indices]
         return name + "".join(f"[NonUniformResourceIndex({text})]" if nonuniform else f"[{text}]" for text in texts)
-
-
-def is_nonuniform(value: Inst) -> bool:
-    """Of a pointer into a resource, or of a loaded one."""
-    while value.op != Op.Variable and value.op != Op.FunctionParameter:
-        parts = [value, *[part for part in value.operands[1:] if isinstance(part, Inst)]]
-        if any(part.decoration(Decoration.NonUniform) is not None for part in parts):
-            return True
-        value = value.ref(0)
-    return False
 
 
 class OwnText:

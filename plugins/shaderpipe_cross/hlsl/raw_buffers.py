@@ -14,9 +14,9 @@ from shaderpipe.ir import Inst, Op
 from shaderpipe.ir.emitter import Emitter
 from shaderpipe.ir.rewriting import rewrite
 from shaderpipe.ir.types import width_of
-from shaderpipe_cross.hlsl.addresses import address_of
+from shaderpipe_cross.addresses import address_of, is_nonuniform
 from shaderpipe_cross.hlsl.atomics import ATOMICS, SIGNED, interlocked
-from shaderpipe_cross.hlsl.own_text import Arguments, is_nonuniform, own_text, type_name
+from shaderpipe_cross.hlsl.own_text import Arguments, own_text, type_name
 from shaderpipe_cross.hlsl.slots import keeps_structure
 from shaderpipe_cross.unused import drop_unused
 from shaderpipe_cross.variables import instructions, path_of, remove_variables

@@ -16,9 +16,10 @@ from shaderpipe.ir.emitter import Emitter
 from shaderpipe.ir.rewriting import rewrite
 from shaderpipe.ir.spv import Decoration, ExecutionMode
 from shaderpipe.ir.types import part_type
+from shaderpipe_cross.addresses import is_nonuniform
 from shaderpipe_cross.hlsl.atomics import ATOMICS, interlocked
 from shaderpipe_cross.hlsl.elements import RAW_HINT, Elements
-from shaderpipe_cross.hlsl.own_text import RESULT, Arguments, is_nonuniform, own_text
+from shaderpipe_cross.hlsl.own_text import RESULT, Arguments, own_text
 from shaderpipe_cross.hlsl.slots import keeps_structure, owner_of_counter
 from shaderpipe_cross.unused import drop_unused
 from shaderpipe_cross.variables import path_of, remove_variables, with_element

@@ -19,7 +19,8 @@ from shaderpipe.ir.emitter import Emitter
 from shaderpipe.ir.rewriting import rewrite
 from shaderpipe.ir.spv import Dim, ImageFormat
 from shaderpipe.ir.types import is_signed, length_of, width_of
-from shaderpipe_cross.hlsl.own_text import Arguments, OwnText, is_nonuniform, own_text
+from shaderpipe_cross.addresses import is_nonuniform
+from shaderpipe_cross.hlsl.own_text import Arguments, OwnText, own_text
 from shaderpipe_cross.images import extras_of, is_level_zero
 from shaderpipe_cross.unused import drop_unused
 from shaderpipe_cross.variables import instructions, path_of, remove_variables

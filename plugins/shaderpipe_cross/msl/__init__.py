@@ -14,6 +14,7 @@ TARGET = Target(
         # spirv-cross would give the two halves one number, even in an argument buffer.
         "split-combined-samplers",
         "msl-names",
+        "msl-constant-rows",
         "msl-resources",
         "msl-varyings",
         "msl-discards",
@@ -26,11 +27,12 @@ TARGET = Target(
 )
 SECTION = Section("msl", "the version, platform and slots of MSL output", "shaderpipe_cross.msl.options:MslOptions")
 PASSES: list[Pass] = [
-    Pass(f"msl-{name}", summary, f"shaderpipe_cross.msl.{name}:run")
+    Pass(f"msl-{name.replace('_', '-')}", summary, f"shaderpipe_cross.msl.{name}:run")
     for name, summary in (
         ("support", "refuse what the version of MSL lacks"),
         ("names", "rename what MSL reserves"),
         ("resources", "give resources their slots, and unbounded arrays an argument buffer"),
+        ("constant_rows", "declare as rows the constants that spirv-cross would misplace"),
         ("varyings", "give each varying a location of its own"),
         ("waves", "move 64-bit values between lanes as two words"),
         ("products", "keep the sign of a precise product of zero"),

@@ -1,4 +1,4 @@
-"""Where an access chain leads, in bytes."""
+"""Where an access chain leads: to which byte, and whether into one resource for all lanes."""
 
 from shaderpipe.ir import Inst, Op, constant_bits
 from shaderpipe.ir.emitter import Emitter
@@ -19,3 +19,13 @@ def address_of(code: Emitter, type: Inst, indices: list[Inst]) -> Inst:
             address = code.sum(address, code.times(code.convert(code.uint, index), stride or width_of(type) // 8))
         type = part_type(type, member)
     return address
+
+
+def is_nonuniform(value: Inst) -> bool:
+    """Of a pointer into a resource, or of a loaded one."""
+    while value.op != Op.Variable and value.op != Op.FunctionParameter:
+        parts = [value, *[part for part in value.operands[1:] if isinstance(part, Inst)]]
+        if any(part.decoration(Decoration.NonUniform) is not None for part in parts):
+            return True
+        value = value.ref(0)
+    return False
