@@ -59,6 +59,8 @@ class Resource(NamedTuple):
     attachment_index: int | None = None
     # False for one that the source declares, and that was kept though the code does not have it.
     used: bool = True
+    # "unorm" or "snorm", where a texture's or a typed buffer's elements are declared so.
+    normalized: str = ""
 
 
 class Constant(NamedTuple):

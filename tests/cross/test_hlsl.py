@@ -104,6 +104,12 @@ def test_ways_to_sample_that_spirv_cross_lacks():
     assert "glow.CalculateLevelOfDetailUnclamped(blended, spA)" in text
 
 
+def test_a_uav_keeps_its_elements_and_wide_constants_become_rows():
+    text, reflection = written("native.shaded")
+    assert "RWTexture2D<unorm float2> shades" in text and "uint4 Odd_data[6]" in text
+    assert [each["normalized"] for each in reflection["resources"] if each["name"] == "shades"] == ["unorm"]
+
+
 def test_an_index_stays_non_uniform():
     assert "tables[NonUniformResourceIndex(spA)][spB]" in written("native.tabled")[0]
 

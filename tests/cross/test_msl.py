@@ -165,6 +165,16 @@ def test_varyings_that_share_a_location_link():
     assert len(taken) >= 5 and taken <= given
 
 
+def test_waves_compile_for_ios():
+    assert "simd_ballot" in written("waves.votes", platform="ios")[0]
+
+
+@pytest.mark.parametrize("name", ["native.stepped", "special.basic-half"])
+def test_what_spirv_cross_alone_would_get_wrong(tmp_path, name):
+    report = judged(tmp_path, name)
+    assert report.result == "passed", report.text()
+
+
 def test_a_domain_shader_states_its_control_points():
     text, reflection = written("tessellation.ds_tri")
     assert "[[ patch(triangle, 3) ]]" in text

@@ -1,5 +1,7 @@
 """Printing HLSL."""
 
+import re
+
 from shaderpipe.errors import InputError
 from shaderpipe.hooks import Job
 from shaderpipe.interface.linking import interface_of
@@ -12,6 +14,7 @@ from shaderpipe_cross.runner import translate
 
 # Direct3D's and spirv-cross's names for a stage.
 _STAGES = {"vertex": ("vs", "vert"), "pixel": ("ps", "frag"), "compute": ("cs", "comp"), "mesh": ("ms", "mesh")}
+_WIDE = re.compile(r"\b[iu]64vec[234]\b")
 _REPACK = "Move its members to offsets that a cbuffer can have, as -fvk-use-dx-layout does."
 _SIXTEEN_BITS = {"Float16", "Int16", "StorageBuffer16BitAccess", "UniformAndStorageBuffer16BitAccess"}
 
@@ -37,7 +40,7 @@ def write(job: Job) -> bytes:
     with own.remapping() as remaps:
         job.spirv = write_spirv(job.module)
     try:
-        parts = ["\n".join(own.before), translate(job, "hlsl", [*arguments, *remaps]), own.after]
+        printed = translate(job, "hlsl", [*arguments, *remaps])
     except InputError as error:
         if "packing layout" in error.message:
             error.hint = _REPACK if job.module.source_bound else 'Set hlsl.buffers = "raw".'
@@ -45,4 +48,10 @@ def write(job: Job) -> bytes:
             error.message = "HLSL has no point size"
             error.hint = 'Add "--hlsl-enable-compat" to hlsl.arguments, which drops it.'
         raise
+    # Older releases use GLSL's names for these.
+    wide = [
+        f"typedef {'uint' if name[0] == 'u' else 'int'}64_t{name[-1]} {name};"
+        for name in sorted(set(_WIDE.findall(printed)))
+    ]
+    parts = ["\n".join(wide + own.before), printed, own.after]
     return ("\n\n".join(part.strip("\n") for part in parts if part) + "\n").encode()

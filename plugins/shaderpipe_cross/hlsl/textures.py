@@ -31,6 +31,8 @@ _SAMPLES = (Op.ImageSampleImplicitLod, Op.ImageSampleExplicitLod)
 # spirv-cross spells a UAV's element by its format. These stand for 1 to 4 channels.
 _FORMATS = {
     "float": (ImageFormat.R32f, ImageFormat.Rg32f, ImageFormat.R11fG11fB10f, ImageFormat.Rgba32f),
+    "unorm": (ImageFormat.R8, ImageFormat.Rg8, ImageFormat.Rgba8, ImageFormat.Rgba8),
+    "snorm": (ImageFormat.R8Snorm, ImageFormat.Rg8Snorm, ImageFormat.Rgba8Snorm, ImageFormat.Rgba8Snorm),
     "int": (ImageFormat.R32i, ImageFormat.Rg32i, ImageFormat.Rgba32i, ImageFormat.Rgba32i),
     "uint": (ImageFormat.R32ui, ImageFormat.Rg32ui, ImageFormat.Rgba32ui, ImageFormat.Rgba32ui),
 }
@@ -67,7 +69,9 @@ def _as_declared(module: Module, binding: Binding, images: list[Inst]) -> Inst:
     is_unknown = image.op == Op.TypeImage and image.literal(5) == 2 and image.literal(6) == ImageFormat.Unknown
     if not is_unknown or module.source_bound or width_of(image.ref(0)) != 32:
         return image
-    kind = "float" if image.ref(0).op == Op.TypeFloat else "int" if is_signed(image.ref(0)) else "uint"
+    kind = "int" if is_signed(image.ref(0)) else "uint"
+    if image.ref(0).op == Op.TypeFloat:
+        kind = binding.resource.normalized or "float"
     channels = binding.resource.components * (2 if binding.resource.scalar.endswith("64") else 1)
     return module.intern(Op.TypeImage, None, [*image.operands[:6], _FORMATS[kind][min(channels or 4, 4) - 1]])
 
@@ -128,7 +132,7 @@ def _one_sample(own: OwnText, code: Emitter, inst: Inst) -> Inst:
     arguments, format = Arguments(), inst.ref(0).result_type.literal(6)
     texture = _spelled(own, arguments, inst.ref(0), inst)
     texel = f"{texture}.sample[{arguments.add(extras_of(inst)['Sample'][0])}][{arguments.add(inst.ref(1))}]"
-    channels = next((row.index(format) + 1 for row in _FORMATS.values() if format in row), 4)
+    channels = max([at + 1 for row in _FORMATS.values() for at in range(4) if row[at] == format], default=4)
     if inst.op == Op.ImageWrite:
         value = f"{arguments.add(inst.ref(2))}.{'xyzw'[:channels]}"
         return own.effect(code, "Store", None, [f"{texel} = {value}"], arguments.values)

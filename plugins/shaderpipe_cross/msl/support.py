@@ -17,6 +17,10 @@ def _is_1d(inst: Inst) -> bool:
     return image_of(inst).literal(1) == Dim.Dim1D
 
 
+def _is_array(variable: Inst) -> bool:
+    return variable.result_type.ref(1).op in (Op.TypeArray, Op.TypeRuntimeArray)
+
+
 def _is_output(inst: Inst) -> bool:
     return inst.op == Op.Variable and inst.literal(0) == StorageClass.Output
 
@@ -24,6 +28,7 @@ def _is_output(inst: Inst) -> bool:
 # Each needs the first version that has it on macOS, and on iOS.
 BY_VERSION: list[Row[tuple[str, str]]] = [
     Row("rasterizer-ordered views", "Op.BeginInvocationInterlockEXT", ("2.0", "2.0")),
+    Row("arrays of textures or samplers", "StorageClass.UniformConstant", ("2.0", "2.0"), _is_array),
     Row("viewport index", "BuiltIn.ViewportIndex", ("2.0", "2.1")),
     Row("stencil output", "BuiltIn.FragStencilRefEXT", ("2.1", "2.1")),
     Row("arrays of multisampled textures", "Op.TypeImage", ("2.1", "2.3"), lambda image: image.operands[3:5] == [1, 1]),
@@ -147,4 +152,7 @@ def run(job: Job, _: None) -> None:
     if any(entry.model == ExecutionModel.MeshEXT for entry in module.entry_points):
         refuse_missing(module, "spirv-cross's MSL", _IN_MESHES, lambda hint: hint)
     refuse_missing(module, "Metal", BY_ARGUMENT, by_argument)
-    refuse_missing(module, f"MSL {options.version} for {'iOS' if is_ios else 'macOS'}", BY_VERSION, by_version)
+    dialect = f"MSL {options.version} for {'iOS' if is_ios else 'macOS'}"
+    refuse_missing(module, dialect, BY_VERSION, by_version)
+    if any(entry.model == ExecutionModel.Fragment for entry in module.entry_points):
+        refuse_missing(module, dialect, [Row("SV_PrimitiveID", "BuiltIn.PrimitiveId", ("2.2", "2.3"))], by_version)

@@ -44,7 +44,7 @@ def _arguments(options: MslOptions, interface: Interface | None) -> list[str]:
         # Some of Apple's devices let a discarded pixel go on storing.
         arguments.append("--msl-check-discarded-frag-stores")
     if options.platform == "ios":
-        arguments.append("--msl-ios")
+        arguments += ["--msl-ios", *["--msl-ios-use-simdgroup-functions"] * (options.version >= "2.2")]
     has_any, unbounded = (options.argument_buffers, []) if interface is None else argument_buffers(interface, options)
     if has_any:
         arguments.append("--msl-argument-buffers")

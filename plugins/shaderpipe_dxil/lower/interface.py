@@ -56,6 +56,7 @@ def record_of(resource: Resource) -> reflection.Resource:
         resource.scalar,
         resource.components,
         resource.comparison,
+        normalized=resource.normalized,
     )
 
 

@@ -10,7 +10,7 @@ from shaderpipe.reflection import Member
 from shaderpipe_dxil.llvm import model as llvm
 from shaderpipe_dxil.lower.members import Members, Reference
 from shaderpipe_dxil.lower.operation import number_of
-from shaderpipe_dxil.program.metadata import scalar_name
+from shaderpipe_dxil.program.metadata import normalization, scalar_name
 from shaderpipe_dxil.program.opcodes import NUMBERS
 from shaderpipe_dxil.program.refusals import INLINE_IT, malformed, unsupported
 from shaderpipe_dxil.program.resources import ACCELERATION_STRUCTURE as ACCELERATION_STRUCTURE
@@ -76,6 +76,7 @@ class Resource:
         # 0 if it is unbounded.
         self.count = 1
         self.scalar = ""
+        self.normalized = ""
         self.components = 0
         # A constant buffer's size, or a structured buffer's stride.
         self.size = 0
@@ -165,7 +166,7 @@ def declared_resource(register_class: int, node: llvm.Node) -> Resource:
         tags = view_tags(register_class, node)
         resource.size = tags.integer(1)
         if resource.is_image:
-            resource.scalar = scalar_name(tags.integer(0))
+            resource.scalar, resource.normalized = scalar_name(tags.integer(0)), normalization(tags.integer(0))
             content = declared_type(node)
             element = content.members[0] if content.members else content
             resource.components = element.count if element.kind == llvm.VECTOR else 1
@@ -220,6 +221,7 @@ def _from_properties(basic: int, detail: int) -> Resource:
     resource.comparison = shape == SAMPLER and bool(basic >> 15 & 1)
     if resource.is_image:
         resource.scalar, resource.components = scalar_name(detail & 0xFF), detail >> 8 & 0xFF
+        resource.normalized = normalization(detail & 0xFF)
     elif shape in (STRUCTURED_BUFFER, CONSTANT_BUFFER):
         resource.size = detail
     resource.check()

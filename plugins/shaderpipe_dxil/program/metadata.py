@@ -75,6 +75,11 @@ def _named(names: list[str], number: int, what: str) -> str:
     return names[number]
 
 
+def normalization(component_type: int) -> str:
+    """As `reflection.Resource.normalized` spells it."""
+    return ("snorm" if component_type % 2 else "unorm") if 11 <= component_type <= 16 else ""
+
+
 def scalar_name(component_type: int) -> str:
     """As `reflection.Member.scalar` spells it."""
     return _named(_SCALARS, component_type, "the component type")
