@@ -165,8 +165,13 @@ def test_varyings_that_share_a_location_link():
     assert len(taken) >= 5 and taken <= given
 
 
-def test_waves_compile_for_ios():
-    assert "simd_ballot" in written("waves.votes", platform="ios")[0]
+@pytest.mark.recent
+def test_waves_in_words_mean_the_same(tmp_path):
+    """The stand-in runs no wave operation, so the pass is run before SPIR-V."""
+    settings = {"msl.platform": "ios", "pipeline.targets.spirv": ["msl-waves"], "validate.failures": str(tmp_path)}
+    report = validate_target(Source.from_file(str(path_of("native.summed"))), Config.load(settings=settings), "spirv")
+    assert report.result == "passed", report.text()
+    assert "simd_ballot" in written("native.summed", platform="ios")[0]
 
 
 @pytest.mark.parametrize("name", ["native.stepped", "special.basic-half"])
@@ -178,6 +183,7 @@ def test_what_spirv_cross_alone_would_get_wrong(tmp_path, name):
 def test_a_domain_shader_states_its_control_points():
     text, reflection = written("tessellation.ds_tri")
     assert "[[ patch(triangle, 3) ]]" in text
+    assert "[[ patch(quad, 4) ]]" in written("tessellation.ds_quad")[0]  # which indexes rows by a variable
     assert reflection["targets"]["msl"]["attributes"] == {"gl_Position": 0, "gl_TessLevel": 1}
 
 

@@ -65,9 +65,9 @@ NEVER: list[Row[str]] = [
     Row("doubles", "Capability.Float64", "Use float."),
     Row("64-bit atomics", "Capability.Int64Atomics Capability.Int64ImageEXT", "Use 32 bits."),
     Row(
-        "wave arithmetic on 64 bits",
-        signs_of("Op.GroupNonUniform", "IAdd IMul SMin SMax UMin UMax"),
-        "Work on the two halves.",
+        "wave products of 64 bits",
+        "Op.GroupNonUniformIMul",
+        "Give the operand a 32-bit type: DXC makes a bare literal 64 bits wide.",
         lambda inst: width_of(inst.result_type) == 64,
     ),
     Row(

@@ -11,8 +11,13 @@ from shaderpipe.hooks import Job
 from shaderpipe.interface.decoding import peel_arrays, varying_of
 from shaderpipe.interface.linking import interface_of
 from shaderpipe.interface.model import Interface
-from shaderpipe.ir import Inst, Op
+from shaderpipe.ir import Inst, Op, constant_bits
+from shaderpipe.ir.emitter import Emitter
+from shaderpipe.ir.rewriting import rewrite
 from shaderpipe.ir.spv import Decoration, ExecutionMode, StorageClass
+from shaderpipe.ir.types import length_of, width_of
+from shaderpipe_cross.unused import drop_unused
+from shaderpipe_cross.variables import path_of
 
 _LOCATIONS = 32
 _AT_RASTERIZER = (("vertex", StorageClass.Output), ("domain", StorageClass.Output), ("pixel", StorageClass.Input))
@@ -39,8 +44,30 @@ def run(job: Job, _: None) -> None:
                 if variable.decoration(Decoration.Component):
                     _move(variable, free)
                     free += _rows(variable)
+    if interface.stage in ("hull", "domain"):
+        rewrite(job.module, _select_row)
+        drop_unused(job.module)
     if interface.stage == "domain":
         _state_control_points(interface)
+
+
+def _select_row(code: Emitter, inst: Inst) -> Inst | None:
+    """Each row of an input is an attribute of its own, so a variable index must choose among them."""
+    variable, indices = path_of(inst.ref(0)) if inst.op == Op.Load else (inst, [])
+    if variable.op != Op.Variable or variable.literal(0) != StorageClass.Input or not width_of(inst.result_type):
+        return None
+    at, lengths = int(_is_per_point(variable)), peel_arrays(variable.result_type.ref(1))[1]
+    if at >= min(len(lengths), len(indices)) or constant_bits(indices[at]) is not None:
+        return None
+    index, type = code.bitcast(code.uint, indices[at]), inst.result_type
+    rows = [
+        code.access(type, variable, [*indices[:at], code.u32(row), *indices[at + 1 :]]) for row in range(lengths[at])
+    ]
+    chosen = code.load(rows[0])
+    for row in range(1, len(rows)):
+        is_it = code.gather([code.test(Op.IEqual, index, code.u32(row))] * length_of(type))
+        chosen = code.select(is_it, code.load(rows[row]), chosen)
+    return chosen
 
 
 def _location(variable: Inst) -> int:
