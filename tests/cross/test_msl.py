@@ -180,6 +180,14 @@ def test_what_spirv_cross_alone_would_get_wrong(tmp_path, name):
     assert report.result == "passed", report.text()
 
 
+def test_accesses_keep_their_order_or_are_refused():
+    assert "threadgroup_barrier" in written("native.fenced")[0]
+    try:
+        assert "spvImageFence(counts)" in written("native.reread")[0]
+    except shaderpipe.InputError as error:
+        assert "writes no fence between a write to 'counts'" in error.message
+
+
 def test_a_domain_shader_states_its_control_points():
     text, reflection = written("tessellation.ds_tri")
     assert "[[ patch(triangle, 3) ]]" in text
@@ -198,6 +206,7 @@ def test_a_domain_shader_states_its_control_points():
         ("native.measured", {"slots": "sdl3"}, "spvBufferSizeConstants in MSL, which SDL does not bind", "length"),
         ("native.kinds", {"slots": "sdl3"}, "SDL cannot bind 'hits_counter'", "no counter"),
         ("native.counted", {"slots": "register"}, "'counts_atomic' needs buffer slot 67", "[msl.resource]"),
+        ("native.fenced-partly", {}, "only some threads reach", "out of the branch"),
         ("textures.stored", {}, "need a buffer behind it", "3.1"),
     ],
 )

@@ -1,7 +1,7 @@
 """The `msl-support` pass: what each version of MSL has on each platform, and what Metal lacks."""
 
 from shaderpipe.hooks import Job
-from shaderpipe.ir import Inst, Op
+from shaderpipe.ir import Inst, Op, constant_bits
 from shaderpipe.ir.spv import Decoration, Dim, ExecutionModel, GroupOperation, StorageClass
 from shaderpipe.ir.types import width_of
 from shaderpipe_cross.images import extras_of, image_of, is_level_zero
@@ -122,6 +122,12 @@ NEVER: list[Row[str]] = [
 BY_ARGUMENT: list[Row[str]] = [
     Row("SV_ViewID", "BuiltIn.ViewIndex", "--msl-multiview"),
     Row("comparison in a 1D texture", _COMPARISONS, "--msl-texture-1d-as-2d", _is_1d),
+    Row(
+        "levels in a 1D texture",
+        "Op.ImageQuerySizeLod",
+        "--msl-texture-1d-as-2d",
+        lambda inst: _is_1d(inst) and constant_bits(inst.ref(1)) != 0,
+    ),
     Row("level of detail in a 1D texture", "Op.ImageQueryLod", "--msl-texture-1d-as-2d", _is_1d),
     Row(
         "offset in a 1D texture",
@@ -150,7 +156,7 @@ def run(job: Job, _: None) -> None:
 
     refuse_missing(module, "Metal", NEVER, lambda hint: hint)
     if any(entry.model == ExecutionModel.MeshEXT for entry in module.entry_points):
-        refuse_missing(module, "spirv-cross's MSL", _IN_MESHES, lambda hint: hint)
+        refuse_missing(module, "MSL output", _IN_MESHES, lambda hint: hint)
     refuse_missing(module, "Metal", BY_ARGUMENT, by_argument)
     dialect = f"MSL {options.version} for {'iOS' if is_ios else 'macOS'}"
     refuse_missing(module, dialect, BY_VERSION, by_version)

@@ -9,6 +9,7 @@ from shaderpipe.interface.linking import interface_of
 from shaderpipe.interface.model import Interface
 from shaderpipe.ir.spv import Dim
 from shaderpipe.spirv.writer import write_spirv
+from shaderpipe_cross.msl.fences import refuse_lost_fences
 from shaderpipe_cross.msl.options import MslOptions
 from shaderpipe_cross.msl.resources import are_slots_fixed, argument_buffers
 from shaderpipe_cross.msl.slots import REGISTER_HINT, check_slots, reflect_slots
@@ -32,6 +33,7 @@ def write(job: Job) -> bytes:
         check_slots(text, REGISTER_HINT if options.slots == "register" else "Number the registers as SDL asks.")
     if interface is not None:
         _describe(text, interface, options)
+        refuse_lost_fences(job.module, text)
     return text.encode()
 
 
