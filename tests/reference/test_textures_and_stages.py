@@ -3,9 +3,9 @@
 import numpy as np
 import pytest
 
-from shaderpipe.device import Image, Sampler
+from shaderpipe.device import Image, Instance, Sampler, Scene
 from shaderpipe_validate.reference.model import Primitives, Register, Triangle, Vertices
-from support.reference import NUMBERS, assert_floats, certain, run
+from support.reference import NUMBERS, RESULTS, assert_floats, certain, run
 
 
 def bits(values):
@@ -93,3 +93,13 @@ def test_mesh():
     result = run("mesh")
     assert (certain(result.facts["counts"]), certain(result.facts["indices"])) == ([3, 1], [2, 0, 1])
     assert certain(result.outputs["SV_POSITION", 0]) == bits(np.repeat([0, 1, 2], 4)).tolist()
+
+
+@pytest.mark.parametrize(
+    ("flags", "hit", "wanted"), [(0, 2 * 1 + 0, [6, 0.25, 0.5]), (0x10, 2 * 0 + 1, [7, 0.5, 0.25])]
+)
+def test_a_ray_takes_the_nearest_triangle_that_is_not_culled(flags, hit, wanted):
+    triangles = bits([[(-4, -4, 2), (-4, -3, 2), (-3, -4, 2)], [(-4, -4, 1), (-3, -4, 1), (-4, -3, 1)]])
+    result = run("rays", [flags], more={Register("t", 4): Scene((Instance(triangles.tobytes()),))})
+    assert certain(result.resources[RESULTS]) == [hit]
+    assert_floats(result.resources[NUMBERS], wanted, within=1e-3)

@@ -51,8 +51,8 @@ class View(NamedTuple):
             return "storage"
         if self.shape in (resources.TYPED_BUFFER, resources.TEXTURE_BUFFER):
             return "storage_texel" if self.writable else "uniform_texel"
-        if self.shape in (resources.CONSTANT_BUFFER, resources.SAMPLER):
-            return "uniform" if self.shape == resources.CONSTANT_BUFFER else ""
+        if self.shape >= resources.CONSTANT_BUFFER:
+            return {resources.CONSTANT_BUFFER: "uniform", resources.ACCELERATION_STRUCTURE: "scene"}.get(self.shape, "")
         return "storage_image" if self.writable else "image"
 
 

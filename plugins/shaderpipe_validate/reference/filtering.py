@@ -70,6 +70,7 @@ class Texture:
         self.image: Image = descriptor.resource
         self.sampler, self.reference = sampler, reference
         self.format, self.is_cube = texel_format(self.image.format), "cube" in self.image.dimension
+        self.cannot_filter = self.format.is_integer and sampler.filter == "linear"
         self.texels = descriptor.memory.cells.reshape(-1, len(self.format.channels))
         self.starts = np.cumsum([0] + [len(level) // self.format.size for level in self.image.levels])
 

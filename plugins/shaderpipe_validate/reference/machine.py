@@ -39,6 +39,8 @@ class Machine(Lanes):
         super().__init__(run, count, group_size, first)
         self.declared, self.descriptors = declared, descriptors
         self.variables: dict[Any, Any] = {}
+        # The state of each ray query, by the site that allocates it.
+        self.queries: dict[int, dict[str, Any]] = {}
         # It has a method for each operation of its own.
         self.stage: Any = None
         # [wave, lane] and [lane, corner]: an index of a lane, or -1. None where the device is free to choose them.

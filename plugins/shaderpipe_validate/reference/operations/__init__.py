@@ -5,10 +5,22 @@ from __future__ import annotations
 import re
 
 from shaderpipe_dxil.program import llvm
-from shaderpipe_validate.reference.operations import arithmetic, bits, buffers, quads, sampling, texels, waves
+from shaderpipe_validate.reference.operations import arithmetic, bits, buffers, quads, rays, sampling, texels, waves
 from shaderpipe_validate.reference.operations.table import ELEMENTWISE, OPERATIONS, Operation, Site, across
 
-__all__ = ["arithmetic", "bits", "buffers", "find", "is_ignored", "method_name", "quads", "sampling", "texels", "waves"]
+__all__ = [
+    "arithmetic",
+    "bits",
+    "buffers",
+    "find",
+    "is_ignored",
+    "method_name",
+    "quads",
+    "rays",
+    "sampling",
+    "texels",
+    "waves",
+]
 
 
 def is_ignored(callee: llvm.Function) -> bool:

@@ -10,7 +10,7 @@ import numpy as np
 from shaderpipe_validate.reference import floats, integers
 from shaderpipe_validate.reference.machine import Machine
 from shaderpipe_validate.reference.operations.table import Site, number, operation
-from shaderpipe_validate.reference.values import Value, constant, doubted, forget, hull, undefined, with_doubt
+from shaderpipe_validate.reference.values import Value, doubted, forget, hull, undefined
 
 
 def _own_corner(machine: Machine) -> Any:
@@ -53,8 +53,3 @@ def _vote(_: Site, machine: Machine, value: Value, wants_all: Value) -> Value:
         return undefined(np.bool_)
     votes = (_read(machine, value, corner) for corner in range(4))
     return functools.reduce(integers.bit_and if number(wants_all) else integers.bit_or, votes)
-
-
-@operation("IsHelperLane")
-def _is_helper(_: Site, machine: Machine) -> Value:
-    return constant(False, bool) if machine.helper is None else with_doubt(machine.helper, machine.maybe_helper)

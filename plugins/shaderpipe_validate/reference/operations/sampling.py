@@ -152,6 +152,8 @@ def _as_result(site: Site, texture: Texture, span: Any) -> Value:
 
 
 def _channel(site: Site, texture: Texture, spans: Any, channel: int) -> Value:
+    if texture.cannot_filter:
+        return undefined(site.dtype)
     at = texture.format.channels.find("rgba"[channel])
     return constant(channel == 3, site.dtype) if at < 0 else _as_result(site, texture, spans[..., at])
 
@@ -212,7 +214,7 @@ def _gather(site: Site, machine: Machine, image: Handle, sampler: Handle, *opera
             if site.name == "TextureGatherRaw":
                 texels = np.ascontiguousarray(texture.texels[indices[:, 0]]).view(f"<u{texture.format.size}")[:, 0]
                 raw = Value(texels.astype(site.dtype))
-                values.append(forget(is_open | (indices != indices[:, :1]).any(1), raw))
+                values.append(forget(is_open | texture.cannot_filter | (indices != indices[:, :1]).any(1), raw))
                 continue
             texels = texture.values(indices)
             spans = np.where(is_open[:, None], np.nan, np.stack([texels[0].min(1), texels[-1].max(1)]))

@@ -57,7 +57,12 @@ class Peers:
         for word in words:
             self.unsure = self.unsure | doubted(word)
         table = np.stack([np.broadcast_to(word.data, self.machine.count) for word in words], 1)
-        return table[:, self.places // 32] >> (self.places % 32).astype(np.uint32) & 1 != 0
+        named = self.active & (table[:, self.places // 32] >> (self.places % 32).astype(np.uint32) & 1 != 0)
+        # The masks must part the wave: each lane names itself, and only lanes that name the same.
+        disagrees = ~named[self.machine.index, self.own] | (named & (named[self.lanes] != named[:, None]).any(2)).any(1)
+        self.machine.explain(disagrees, "the masks of a wave operation do not part the wave")
+        self.unsure = self.unsure | (self.of(disagrees) & self.active).any(1)
+        return named
 
     def ballot(self, votes: Any, is_open: Any) -> tuple[Value, ...]:
         words = np.packbits(np.pad(votes, ((0, 0), (0, 128 - votes.shape[1]))), 1, bitorder="little").view("<u4")

@@ -18,6 +18,9 @@ from shaderpipe_validate.reference.operations.table import Site, number, widened
 from shaderpipe_validate.reference.results import expected_in, part_of
 from shaderpipe_validate.reference.values import Value, constant, doubted, forget, merge, undefined
 
+_NEED_QUADS = ("Quad", "Deriv", "CalculateLOD")
+_SAMPLE_BY_QUADS = {"Sample", "SampleBias", "SampleCmp", "SampleCmpBias"}
+
 
 class Context(NamedTuple):
     shader: Shader
@@ -110,6 +113,7 @@ class Stage:
     def __init__(self, context: Context, launch: Any) -> None:
         self.context, self.launch, self.result = context, launch, context.run.result
         self.inputs = {element.id: element for element in context.shader.elements(0)}
+        self.uses_quads = any(name.startswith(_NEED_QUADS) or name in _SAMPLE_BY_QUADS for name in context.operations)
 
     @staticmethod
     def functions(shader: Shader) -> list[llvm.Function]:
@@ -129,6 +133,9 @@ class Stage:
 
     def op_store_output(self, _: Site, id: Value, row: Value, column: Value, value: Value) -> None:
         self.outputs.store(self.machine, id, words(self.machine.index), row, column, value)
+
+    def op_is_helper_lane(self, _: Site) -> Value:
+        return constant(False, bool)
 
     def op_view_id(self, _: Site) -> Value:
         return constant(0)

@@ -8,14 +8,13 @@ from typing import Any
 import numpy as np
 
 from shaderpipe_dxil.program import metadata
+from shaderpipe_validate.reference.model import UnsupportedError
 from shaderpipe_validate.reference.operations.table import Site, number
 from shaderpipe_validate.reference.stages.base import Stage, words
 from shaderpipe_validate.reference.values import Value
 
 # Groups run together up to this many lanes.
 _BATCH = 1 << 14
-_NEED_QUADS = ("Quad", "Deriv", "CalculateLOD")
-_SAMPLE_BY_QUADS = {"Sample", "SampleBias", "SampleCmp", "SampleCmpBias"}
 
 
 class Compute(Stage):
@@ -46,20 +45,21 @@ class Compute(Stage):
         else:
             threads = (self.thread - self.thread % 4)[:, None] + np.arange(4)
             machine.quads = np.where(threads < machine.group_size, (machine.index - self.thread)[:, None] + threads, -1)
-        for tag in (metadata.WAVE_SIZE_TAG, metadata.WAVE_RANGE_TAG):
-            sizes = shader.properties.node(tag)
-            if sizes.operands and not sizes.integer(0) <= machine.wave_size <= sizes.integer(
-                min(1, len(sizes.operands) - 1)
-            ):
-                machine.wave_size = sizes.integer(0)
         machine.may_scatter = shader.minor_version >= 6 and machine.run.freedom.lifetime_markers
-        names = self.context.operations
-        if machine.wave_size and not (
-            is_square and any(x.startswith(_NEED_QUADS) or x in _SAMPLE_BY_QUADS for x in names)
-        ):
+        if machine.wave_size and not (is_square and self.uses_quads):
+            self._check_wave_size()
             lanes = machine.index.reshape(-1, machine.group_size)
             lanes = np.pad(lanes, ((0, 0), (0, -machine.group_size % machine.wave_size)), constant_values=-1)
             machine.waves = lanes.reshape(-1, machine.wave_size)
+
+    def _check_wave_size(self) -> None:
+        size = self.machine.wave_size
+        for tag in (metadata.WAVE_SIZE_TAG, metadata.WAVE_RANGE_TAG):
+            node = self.context.shader.properties.node(tag)
+            # The least, and the greatest unless that is 0.
+            ends = [node.integer(at) for at in range(min(len(node.operands), 2))]
+            if ends and not ends[0] <= size <= max(ends) and any("Wave" in each for each in self.context.operations):
+                raise UnsupportedError(f"the shader's [WaveSize] does not allow the device's waves of {size} lanes")
 
     def op_group_id(self, _: Site, axis: Value) -> Value:
         return words(np.unravel_index(self.group, self.launch.groups, "F")[number(axis)])

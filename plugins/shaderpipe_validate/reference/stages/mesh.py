@@ -65,7 +65,7 @@ class Mesh(WithTables):
                 self.context.run.warn("more vertices or primitives than the mesh shader declares")
             is_beyond = np.arange(self.most[at]) >= least(counts)[:, None]
             for memory in (*tables, *self.signatures[at].memories.values()):
-                cells = np.arange(len(memory.cells)).reshape(groups, self.most[at], -1)[is_beyond].reshape(-1)
+                cells = np.flatnonzero(is_beyond.reshape(-1).repeat(len(memory.cells) // max(is_beyond.size, 1)))
                 memory.blur(cells)
                 memory.invocations[cells] = 0
 
