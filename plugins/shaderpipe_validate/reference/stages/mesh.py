@@ -46,7 +46,7 @@ class Mesh(WithTables):
     def run(self) -> None:
         shader, groups = self.context.shader, math.prod(self.launch.groups)
         state = shader.properties.node(_MESH_TAG)
-        self.most = state.integer(1), state.integer(2)
+        self.most = max(state.integer(1), 1), max(state.integer(2), 1)
         self.corners = 2 if state.integer(3) == _LINES else 3
         self.signatures = [Signature(shader.elements(1 + at), groups * most) for at, most in enumerate(self.most)]
         for memory in (each for signature in self.signatures for each in signature.memories.values()):
@@ -65,7 +65,7 @@ class Mesh(WithTables):
                 self.context.run.warn("more vertices or primitives than the mesh shader declares")
             is_beyond = np.arange(self.most[at]) >= least(counts)[:, None]
             for memory in (*tables, *self.signatures[at].memories.values()):
-                cells = np.flatnonzero(is_beyond.reshape(-1).repeat(len(memory.cells) // max(is_beyond.size, 1)))
+                cells = np.flatnonzero(is_beyond.reshape(-1).repeat(len(memory.cells) // is_beyond.size))
                 memory.blur(cells)
                 memory.invocations[cells] = 0
 

@@ -130,7 +130,11 @@ class Pixel(Stage):
         machine.maybe_helper = (machine.maybe_helper | machine.mask & greatest(condition)) & ~machine.helper
 
     def op_coverage(self, _: Site) -> Value:
-        return integers.resize(forget(self.may_help, self.covered), np.uint32)
+        """In a shader that runs for each sample, Vulkan may give even a helper its sample's bit."""
+        by_sample = "SampleIndex" in self.context.operations or any(
+            "sample" in x.interpolation for x in self.inputs.values()
+        )
+        return integers.resize(forget(self.may_help | by_sample & ~self.covered.data, self.covered), np.uint32)
 
     def op_is_helper_lane(self, _: Site) -> Value:
         machine = self.machine
