@@ -15,6 +15,7 @@ from typing import NamedTuple
 from shaderpipe_layout.model import Array, Member, Place, Struct, Type, dimensions, innermost, round_up
 from shaderpipe_layout.names import LAST_ELEMENT, SPELLINGS, is_padding, may_be_padding, pairing_key
 from shaderpipe_layout.numeric import Difference, number_difference, sizes, stride_difference
+from shaderpipe_layout.rewritten import as_declared, unwrapped
 
 
 class Finding(NamedTuple):
@@ -59,7 +60,7 @@ def split_last(member: Member) -> list[Member]:
 
 def _shader_members(shader: Struct, host: Struct) -> Iterator[Member]:
     only_host = {member.name for member in host.members} - {member.name for member in shader.members}
-    for member in shader.members:
+    for member in as_declared(shader.members, host):
         several = math.prod(array.count for array in dimensions(member.type)) > 1
         if several and isinstance(innermost(member.type), Struct) and member.name + LAST_ELEMENT in only_host:
             yield from split_last(member)
@@ -143,7 +144,7 @@ class _Comparer:
         return findings
 
     def _contents(self, pair: _Pair, path: str) -> list[Finding]:
-        ours, theirs = pair.shader.type, pair.host.type
+        ours, theirs = unwrapped(pair.shader.type, pair.host.type), pair.host.type
         shader_struct, host_struct = innermost(ours), innermost(theirs)
         inner: list[Finding] = []
         difference: Difference | None
