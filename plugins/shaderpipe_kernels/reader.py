@@ -39,6 +39,16 @@ def entries(job: Job) -> list[str]:
     return names if len(names) > 1 else []
 
 
+def device_shaders(unit: Unit) -> dict[str, LoopStep | None]:
+    """By what `-E` takes: each entry, and the step of each dispatch of the kernel functions that run on the GPU."""
+    found: dict[str, LoopStep | None] = {entry.name: None for entry in unit.program.entries()}
+    with refusing_deep_nesting():
+        for name, (ruling, step) in _kernel_shaders(unit).items():
+            if ruling.runs_on == "gpu" and isinstance(step, LoopStep):
+                found[name] = step
+    return found
+
+
 def read(job: Job) -> Module:
     unit = analyse(job)
     shaders: dict[str, Function | tuple[Ruling, Step]] = {entry.name: entry for entry in unit.program.entries()}
