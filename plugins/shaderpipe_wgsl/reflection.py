@@ -50,7 +50,8 @@ def set_slots(resources: list[Declared]) -> None:
         slot: dict[str, Any] = {"group": each.group, "binding": each.number, "name": each.name}
         if "storageTexture" in each.layout or each.binding.resource.kind == "typed-buffer":
             slot["format"] = each.layout.get("storageTexture", {}).get("format", each.binding.format)
-        each.binding.slots["wgsl"] = slot
+        for binding in [each.binding, *each.sharers]:
+            binding.slots["wgsl"] = slot
         if each.binding.element is not None:
             arrays.setdefault(each.binding.origin or each.binding, []).append(each)
     for elements in arrays.values():

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from shaderpipe.interface.linking import interface_of
+from shaderpipe.interface.linking import decode_interface, interface_of
 from shaderpipe.interface.model import Binding, Interface, Port
 from shaderpipe.ir.copying import Copy
 from shaderpipe.ir.module import Module
@@ -23,6 +23,9 @@ def branch(module: Module) -> Module:
             interface.bindings.append(twin)
         interface.inputs = [_port(port, copy) for port in source.inputs]
         interface.outputs = [_port(port, copy) for port in source.outputs]
+    else:
+        # IR text need not state a reflection.
+        copy.module.description = decode_interface(copy.module)
     return copy.module
 
 

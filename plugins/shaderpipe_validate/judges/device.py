@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import contextlib
 from collections.abc import Callable
 
-from shaderpipe.device import Buffer
+from shaderpipe.device import Buffer, RefusedError
 from shaderpipe.ir import Inst
 from shaderpipe.ir.grammar import op_class
 from shaderpipe.spirv.reader import read_spirv
@@ -34,7 +35,13 @@ class InputOnDevice(Judge):
 
     def meaning(self, case: Case, places: Places, executor: str) -> Meaning:
         # Another target's executor may not take SPIR-V.
-        executor = executor if executor == "wgpu" else "vulkan"
+        if executor == "wgpu":
+            # The same device comes first, but wgpu runs less as SPIR-V than it does as WGSL.
+            with contextlib.suppress(RefusedError):
+                return self._meaning(case, places, executor)
+        return self._meaning(case, places, "vulkan")
+
+    def _meaning(self, case: Case, places: Places, executor: str) -> Meaning:
         meaning = _Observed(places, lambda: self._harness.run(case, executor), self.bench.options, self._uses_order)
         marks = {self._marks: Buffer(bytes(4 * self.blocks))}
         outcome = self.bench.submit(self._marked.work(case, executor, marks), executor)

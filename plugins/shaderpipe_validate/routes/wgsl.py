@@ -61,7 +61,9 @@ class WgslRoute(Route):
         return refusal is not None
 
     def is_robust(self, executor: str) -> bool:
-        return bool(self.own["bounds"] == "all")
+        """Reads that the text does not guard are left to the device, and on Vulkan wgpu asks for robust ones."""
+        bounds: str = self.own["bounds"]
+        return bounds == "all" or (bounds == "writes" and self.bench.adapter(executor).driver.endswith("Vulkan"))
 
     def _places(self) -> Iterator[tuple[reflection.Resource, int, Slot]]:
         """Each resource that the text declares, with its element."""
@@ -117,7 +119,7 @@ class WgslRoute(Route):
         width = sum(each.count for each in signature.outputs)
         resources[self.spare] = Buffer(bytes(4 * width * (case.first_vertex + VERTICES)))
         recorder = signature.recorder(f"{place} var<storage, read_write> recorded_words: array<u32>;")
-        stages = {"vertex": (recorder, "record"), "fragment": (_BLANK, "blank")}
+        stages: dict[str, tuple[str | bytes, str]] = {"vertex": (recorder, "record"), "fragment": (_BLANK, "blank")}
         work = work._replace(draw=self.bench.draw_of(case)._replace(topology="point_list"))
         return Program(stages, layouts, work, self.own["vertex_buffer"], self._vertices(case))
 

@@ -10,7 +10,7 @@ from __future__ import annotations
 from typing import Final
 
 from shaderpipe.ir import Function, Inst, Op
-from shaderpipe_wgsl.flow.statements import Assign, Branch, Choice, Jump, Leave, Routine, Statement, all_lists
+from shaderpipe_wgsl.flow.statements import Assign, Branch, Choice, Jump, Leave, Routine, Run, Statement, all_lists
 
 # Tint stops at 127, and counts both a statement and its block. The rest is for what the printer adds.
 _MAX_DEPTH: Final = 100
@@ -39,6 +39,23 @@ def outline(routine: Routine) -> None:
     result = None if returns.op == Op.TypeVoid else Inst(Op.Phi, returns, [], "result")
     for statements in reversed(too_deep(routine)):
         _cut(routine, statements, result)
+    for parameter in routine.function.parameters if routine.parts else []:
+        if parameter.result_type.op == Op.TypePointer:
+            _copy_in_and_out(routine, parameter)
+
+
+def _copy_in_and_out(routine: Routine, parameter: Inst) -> None:
+    """No private variable can hold a pointer. WGSL forbids aliases, so a copy means the same."""
+    copy = routine.module.add_local(routine.function, parameter.result_type.ref(1), parameter.name)
+    for root in [routine.body, *routine.parts.values()]:
+        for run in [each for statements in all_lists(root) for each in statements if isinstance(each, Run)]:
+            for inst in run.insts:
+                inst.operands = [copy if operand is parameter else operand for operand in inst.operands]
+    for statements in all_lists(routine.body):
+        leaves = len(statements) > 0 and isinstance(statements[-1], Leave)
+        if leaves or statements is routine.body:
+            statements.insert(len(statements) - leaves, Run([Inst(Op.CopyMemory, None, [parameter, copy])]))
+    routine.body.insert(0, Run([Inst(Op.CopyMemory, None, [copy, parameter])]))
 
 
 def _cut(routine: Routine, statements: list[Statement], result: Inst | None) -> None:

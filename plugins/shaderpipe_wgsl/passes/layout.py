@@ -42,10 +42,14 @@ def run(job: Job, _: None) -> None:
     variables = _survey(module)
     shapes = Shapes(module, job.config.options("wgsl").f16)
     places: dict[Inst, Place] = {}
+    # Root constants share one variable among their bindings.
+    made: dict[Inst, Inst] = {}
     for binding in interface.bindings:
         views = [variables[each] for each in binding.variables if each in variables and variables[each].is_used]
         if views:
-            binding.variables = [_lay_out(module, shapes, views, places)]
+            if views[0].inst not in made:
+                made[views[0].inst] = _lay_out(module, shapes, views, places)
+            binding.variables = [made[views[0].inst]]
     for variable in variables.values():
         if variable.inst.literal(0) == StorageClass.Workgroup and variable.accesses.atomic:
             _lay_out(module, shapes, [variable], places)

@@ -126,6 +126,8 @@ def _operator(code: Code, inst: Inst) -> Expr:
     kind = wanted if wanted == "u" or wanted == "i" else code.common_kind(inst, [first, second])
     left = first_operand(code, inst, 0, kind)
     bits = constant_bits(second)
+    if (inst.op == Op.IAdd and bits == 0) or (inst.op == Op.IMul and bits == 1):
+        return left
     if inst.op == Op.IAdd and bits is not None and bits > 0xFFFF0000:
         return binary("-", left, integer((1 << 32) - bits, kind))
     if inst.op == Op.FAdd and bits is not None and kind == "f" and 0x80000000 < bits < 0xFF800000:
@@ -139,6 +141,8 @@ def _operator(code: Code, inst: Inst) -> Expr:
     divides = operator == "/" or operator == "%"
     is_unsafe = divides and not all([each is not None and each & 0x7FFFFFFF for each in components(second)])
     right = code.at_run_time(second, kind) if is_unsafe else code.get(second, kind)
+    if operator == "&" and bits is not None and bits > 0xFF and kind == "u":
+        right = Expr(f"{bits:#x}u", kind)
     result = binary(operator[0] if left.count > 1 and operator in ("&&", "||") else operator, left, right)
     return negation(result) if wanted == "!" else result
 

@@ -6,9 +6,8 @@ import re
 from typing import Final
 
 from shaderpipe.errors import InputError
-from shaderpipe.ir import Inst, Op, located
+from shaderpipe.ir import Inst, Location, Op, located
 from shaderpipe.ir.types import length_of
-from shaderpipe_wgsl.features import lacks
 from shaderpipe_wgsl.flow.statements import Assign, Branch, Choice, Jump, Leave, Repeat, Routine, Run, Statement
 from shaderpipe_wgsl.printer.coalescing import coalesce
 from shaderpipe_wgsl.printer.code import Code
@@ -34,6 +33,8 @@ class Body:
         self.root = code.scope
         self.parts: dict[Inst, Scope] = {}
         self.parameters: list[str] = []
+        # By the last OpLine of SPIR-V input.
+        self._line: Location | None = None
         for part in routine.parts:
             shader.globals[part] = Expr(shader.names.at_module(part.name, "part"))
         self._declare()
@@ -61,15 +62,14 @@ class Body:
             type = parameter.result_type
             name = Expr(self.shader.names.in_function(parameter.name or "p"), code.types.kind(type), length_of(type))
             self.parameters.append(f"{name.text}: {code.types.text(type)}")
-            if not self.routine.parts:
+            if not self.routine.parts or type.op == Op.TypePointer:
                 code.locals[parameter] = Local(name, "", code.scope)
-            elif type.op == Op.TypePointer:
-                raise lacks("room for the nesting of a function with out parameters", "Nest it less deeply.", function)
             else:
                 code.set(parameter, name)
         for variable in function.variables:
-            local = code.local(variable)
-            local.is_mutable = True
+            # A part may run in a loop, so what it keeps must be private.
+            if self.routine.parts:
+                code.local(variable)
             if len(variable.operands) > 1:
                 code.set(variable, code.declared(variable.ref(1)))
 
@@ -88,11 +88,13 @@ class Body:
         for statement in statements:
             if isinstance(statement, Run):
                 for inst in statement.insts:
-                    if inst not in code.plan.free:
+                    if inst.op == Op.Line:
+                        self._line = Location(str(inst.ref(0).operands[0]), inst.literal(1))
+                    elif inst not in code.plan.free:
                         try:
                             write(code, inst)
                         except InputError as error:
-                            raise located(inst.location, error) from None
+                            raise located(inst.location or self._line, error) from None
             elif isinstance(statement, Assign):
                 self._assign(statement)
             elif isinstance(statement, Branch):
@@ -171,6 +173,7 @@ class Body:
     def _repeat(self, loop: Repeat) -> None:
         code = self.code
         body = code.open()
+        body.is_loop = True
         self._list(loop.body)
         continuing = code.open()
         self._list(loop.continuing)

@@ -106,7 +106,9 @@ class Code:
         return name
 
     def define(self, inst: Inst, value: Expr) -> None:
-        if inst in self.plan.inlined and len(value.text) <= _MAX_LENGTH:
+        if inst in self.plan.inlined and len(value.text) <= (
+            _MAX_LENGTH if inst not in self.plan.final else 2 * _MAX_LENGTH
+        ):
             self.waiting[inst] = value
             if self.reads:
                 self.reading[inst] = None
@@ -115,9 +117,14 @@ class Code:
 
     def set(self, inst: Inst, value: Expr) -> None:
         is_own = inst not in self.leaders and inst.op != Op.Phi and not self.fixes_kinds
+        is_new = self.leaders.get(inst, inst) not in self.locals
         local = self.local(inst, value.kind if is_own else "")
-        local.sets.append(Set(local.value.text, converted(value, local.value.kind) if value.kind else value))
-        self.add(local.sets[-1])
+        statement = Set(local.value.text, converted(value, local.value.kind) if value.kind else value)
+        self.add(statement)
+        if is_new:
+            local.first = statement
+        else:
+            local.is_mutable = True
 
     def before_write(self) -> None:
         """Name the values that still wait and read memory."""
@@ -133,6 +140,9 @@ class Code:
             name = Expr(self._name(value, kind), kind, length_of(type))
             text = type_name(kind, name.count) if kind else self.types.text(type)
             local = self.locals[value] = Local(name, text, self.scope)
+            if value.op == Op.Variable:
+                local.is_mutable = True
+                local.leave_loops()
         local.mention(self.scope)
         return local
 

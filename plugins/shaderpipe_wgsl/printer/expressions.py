@@ -116,7 +116,7 @@ def vector(parts: list[Expr]) -> Expr:
     count = sum([part.count for part in parts])
     if len(parts) == count > 1 and all([part.text == parts[0].text for part in parts]):
         return splat(parts[0], count)
-    for part in parts:
+    for part in [inner for each in parts for inner in each.parts or [each]]:
         last = joined[-1] if joined else None
         whole = part.left if last is not None and last.operator == part.operator == "." else None
         if whole is not None and last is not None and last.text[: -last.count] == part.text[: -part.count]:

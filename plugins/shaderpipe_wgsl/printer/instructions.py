@@ -19,9 +19,7 @@ from shaderpipe_wgsl.printer.subgroups import SUBGROUPS, subgroup
 from shaderpipe_wgsl.printer.textures import IMAGES, texture
 from shaderpipe_wgsl.survey import is_barrier
 
-_PRECISE: Final = (
-    "WGSL has no `precise`: a device may fuse and reorder float operations, and may not keep infinities and NaNs"
-)
+_PRECISE: Final = "WGSL has no precise operations: a device may fuse and reorder them, and lose infinities and NaNs"
 # What the source calls an instruction that WGSL lacks, and what to do about it.
 _MISSING: Final[dict[int, tuple[str, str]]] = {
     Op.IsHelperInvocationEXT: (
@@ -38,7 +36,7 @@ def write(code: Code, inst: Inst) -> None:
     if inst.type is not None:
         code.types.kind(inst.type)
     if inst.annotations is not None and inst.decoration(Decoration.NoContraction) is not None:
-        code.shader.warnings[_PRECISE] = "Check that the shader does not depend on them."
+        code.shader.warnings[_PRECISE] = "DXC marks some itself. Check any that the source marks."
     value = expression(code, inst)
     if value is not None:
         code.define(inst, value)
@@ -90,7 +88,7 @@ def _statement(code: Code, inst: Inst) -> None:
         text = f"{code.reference(inst.ref(0)).text} = {code.reference(inst.ref(1)).text};"
         code.before_write()
         code.line(text)
-    elif op not in (Op.Nop, Op.Line, Op.NoLine):
+    elif op not in (Op.Nop, Op.NoLine):
         what, hint = _MISSING.get(op, (op_name(op)[2:], "Leave it out of the shaders that are for WebGPU."))
         raise lacks("ray queries" if "RayQuery" in what else what, hint)
 

@@ -1,6 +1,7 @@
 """Loads, stores, atomics and barriers.
 
-Past the end of a buffer, Direct3D drops a write, where WebGPU may write another element. So writes are guarded.
+Past the end of a buffer, Direct3D drops a write, where WebGPU may write another element. So writes are guarded,
+and reads of typed buffers, which no device treats as such any more.
 """
 
 from __future__ import annotations
@@ -45,7 +46,9 @@ def _inside(code: Code, pointer: Inst, writes: bool) -> Expr | None:
     """The test that it points into its run-time array, if that needs one."""
     if pointer.result_type.literal(0) != StorageClass.StorageBuffer:
         return None
-    if code.shader.bounds == "none" or (code.shader.bounds == "writes" and not writes):
+    if code.shader.bounds == "none":
+        return None
+    if code.shader.bounds == "writes" and not writes and root_of(pointer) not in code.shader.typed_buffers:
         return None
     while pointer.op != Op.Variable and pointer in code.plan.free:
         type = pointer.ref(0).result_type.ref(1)
@@ -127,6 +130,11 @@ def share(code: Code, inst: Inst, value: Expr) -> Expr:
 def store(code: Code, pointer: Inst, source: Inst) -> None:
     if root_of(pointer) in code.shader.dropped:
         code.get(source)
+        return
+    if pointer.op == Op.Variable and pointer.literal(0) == StorageClass.Function:
+        value = code.declared(source)
+        code.before_write()
+        code.set(pointer, value)
         return
     test = _inside(code, pointer, True)
     place = code.reference(pointer)

@@ -37,6 +37,8 @@ class Plan:
         # Those that are written at each use, with how many such lie under them.
         self.free: dict[Inst, int] = {}
         self.inlined: set[Inst] = set()
+        # Those whose use is a statement of its own, and so may be longer.
+        self.final: set[Inst] = set()
         # The integers that are better declared as i32.
         self.signed: set[Inst] = set()
         self.assigns: list[Assign] = []
@@ -110,7 +112,9 @@ class Plan:
                     previous = operand
                     if is_signed:
                         self.signed.add(operand)
-            if op == Op.ConvertFToS:
+            if op == Op.Store or op == Op.ImageWrite:
+                self.final.add(inst.ref(1 if op == Op.Store else 2))
+            elif op == Op.ConvertFToS:
                 self.signed.add(inst)
             if is_removable(inst) and not (inst.name or is_convergent(inst) or inst in self._shared_loads):
                 self._fresh.add(inst)

@@ -28,6 +28,8 @@ _TIER_2: Final = (
 class Declared:
     def __init__(self, binding: Binding, variable: Inst, name: str) -> None:
         self.binding = binding
+        # The other bindings that its variable holds, as a block of root constants does.
+        self.sharers: list[Binding] = []
         self.variable = variable
         self.name = name
         self.group = variable.decoration(Decoration.DescriptorSet) or 0
@@ -42,6 +44,10 @@ def name_resources(shader: Shader, bindings: list[Binding]) -> list[Declared]:
     for binding in bindings:
         for variable in binding.variables:
             if variable not in shader.survey.used:
+                continue
+            slot = variable.decoration(Decoration.DescriptorSet) or 0, variable.decoration(Decoration.Binding) or 0
+            if slot in found and found[slot].variable is variable:
+                found[slot].sharers.append(binding)
                 continue
             wanted = variable.name or variable.result_type.ref(1).name
             each = Declared(binding, variable, shader.names.at_module(wanted, "resource"))

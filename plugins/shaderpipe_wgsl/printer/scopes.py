@@ -22,6 +22,7 @@ class Scope:
         self.position = 0 if parent is None else len(parent.items)
         self.root: Scope = self if parent is None else parent.root
         self.is_open = True
+        self.is_loop = False
         self.items: list[Item] = []
         # What is declared before the item at each position.
         self.declarations: dict[int, list[str]] = {}
@@ -47,7 +48,8 @@ class Local:
         self.position = len(scope.items)
         self.is_private = False
         self.is_mutable = False
-        self.sets: list[Set] = []
+        # The statement that made it, which may declare it.
+        self.first: Set | None = None
 
     def mention(self, current: Scope) -> None:
         if current.root is not self.scope.root:
@@ -56,13 +58,21 @@ class Local:
         while not self.scope.is_open and self.scope.parent is not None:
             self.position, self.scope = self.scope.position, self.scope.parent
 
+    def leave_loops(self) -> None:
+        """For a variable that may keep its value from one trip to the next."""
+        scope = self.scope
+        while scope.parent is not None:
+            if scope.is_loop:
+                self.position, self.scope = scope.position, scope.parent
+            scope = scope.parent
+
     def declare(self, privates: list[str]) -> None:
         items, name = self.scope.items, self.value.text
-        first = self.sets[0] if self.sets else None
+        first = self.first
         if self.is_private:
             privates.append(f"var<private> {name}: {self.type};")
         elif first is not None and self.position < len(items) and items[self.position] is first:
-            first.keyword = "var " if self.is_mutable or len(self.sets) > 1 else "let "
+            first.keyword = "var " if self.is_mutable else "let "
         else:
             self.scope.declarations.setdefault(self.position, []).append(f"var {name}: {self.type};")
 

@@ -30,6 +30,12 @@ class Shader:
         self.survey = survey
         is_exact = any([feature.startswith("robust") for feature in interface.stated.features])
         self.bounds: str = options.bounds or ("all" if is_exact else "writes")
+        self.typed_buffers = {
+            each
+            for binding in interface.bindings
+            if binding.resource.kind == "typed-buffer"
+            for each in binding.variables
+        }
         self.names = Names()
         self.features = Features(options)
         self.types = Types(module, self.names, self.features, survey.atomics)

@@ -24,10 +24,13 @@ class Types:
         # By the source's name and the members' text, since a struct may be in the module once for each layout.
         self._declared: dict[tuple[str, str], str] = {}
         self._strides: dict[Inst, int] = {}
+        # The types in buffers. Offsets mean nothing in any other, and may be none that WGSL can have.
+        self._laid_out: set[Inst] = set()
 
     def pad_elements(self, type: Inst) -> None:
         """Note the strides in a buffer's type, before any of its structs is named."""
-        pending, seen = [type], {type}
+        pending, seen = [type], self._laid_out
+        seen.add(type)
         while pending:
             type = pending.pop()
             if type.op == Op.TypeArray or type.op == Op.TypeRuntimeArray:
@@ -106,7 +109,7 @@ class Types:
             member = struct.ref(at)
             following = sizes.alignment(struct.ref(at + 1) if at + 1 < count else struct)
             is_natural = round_up(offsets[at] + sizes.size(member), following) == offsets[at + 1]
-            size = "" if is_natural else f"@size({offsets[at + 1] - offsets[at]}) "
+            size = "" if is_natural or struct not in self._laid_out else f"@size({offsets[at + 1] - offsets[at]}) "
             lines.append(f"    {size}{name}: {self.text(member, self.atomics.get((struct, at), ''))},\n")
         return "".join(lines)
 

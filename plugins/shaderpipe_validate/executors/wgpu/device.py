@@ -94,10 +94,11 @@ class WgpuDevice:
     def _of_text(self, program: Program) -> Run:
         stages = {}
         for stage, (text, entry) in program.stages.items():
-            # naga has subgroups, but neither their directive nor their rule of uniformity.
-            text = text.replace("enable subgroups;", "").replace("diagnostic(off, subgroup_uniformity);", "")
+            if isinstance(text, str):
+                # naga has subgroups, but neither their directive nor their rule of uniformity.
+                text = text.replace("enable subgroups;", "").replace("diagnostic(off, subgroup_uniformity);", "")
             try:
-                stages[stage] = {"module": self._device.create_shader_module(code=text), "entry_point": entry}
+                stages[stage] = {"module": self._device.create_shader_module(code=text), "entry_point": entry or None}
             except wgpu.GPUError as error:
                 raise CheckFailedError(f"naga refuses the WGSL: {_reason(error)}") from error
         slots = [(group, entry["binding"]) for group, entries in program.layouts.items() for entry in entries]

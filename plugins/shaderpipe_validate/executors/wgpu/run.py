@@ -49,7 +49,7 @@ class Run:
         self._reads: dict[Slot, Callable[[], Resource]] = {}
         count = max([group + 1 for group, _ in slots], default=0)
         self._layout: Any = "auto"
-        if program is not None:
+        if program is not None and not program.infers_layout:
             layouts = [
                 device.create_bind_group_layout(entries=in_python(program.layouts.get(at, []))) for at in range(count)
             ]
