@@ -122,7 +122,8 @@ class Descriptors:
         if register not in self.used:
             self.used[register] = Descriptor(resource, self._memory(name, resource, view))
         memory = self.used[register].memory
-        if view.writable and memory.order is None:
+        # In a heap, what one lane reads as an SRV another may write as a UAV.
+        if (view.writable or (kind == "heap" and view.descriptor_kind == "storage")) and memory.order is None:
             memory.cells = memory.cells.copy()
             memory.order = Order("device", self.hindsights.setdefault(register, Hindsight(len(memory.cells))))
             memory.watch().register = register
