@@ -108,6 +108,9 @@ class _Buffer:
             return self.variable
         if inst.op == Op.ImageTexelPointer and format.bits == 32 and inst.result_type.ref(1) is self.element:
             return self._pointer(code, inst.ref(1))
+        if "Sparse" in op_name(inst.op):
+            message = f"the residency status of the typed buffer {self.label} is not supported for this target"
+            raise located(inst.location, InputError(message, hint="Leave out the status argument."))
         message = f"{op_name(inst.op)} on the typed buffer {self.label}, of {format.name}, is not supported"
         raise located(inst.location, InputError(message, hint=f"{_CHOOSE} Atomics need r32uint or r32sint."))
 

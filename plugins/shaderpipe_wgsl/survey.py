@@ -8,7 +8,7 @@ from shaderpipe.errors import InputError
 from shaderpipe.ir import Function, Inst, Op, constant_bits
 from shaderpipe.ir.grammar import OpSet
 from shaderpipe.ir.grammar_tables import INSTRUCTIONS
-from shaderpipe.ir.spv import GLSL, StorageClass
+from shaderpipe.ir.spv import GLSL, Decoration, StorageClass
 from shaderpipe_wgsl.passes.redirect import ATOMICS
 
 _STEPS: Final = OpSet([Op.AccessChain, Op.InBoundsAccessChain, Op.CopyObject, Op.SampledImage, Op.Image])
@@ -22,6 +22,10 @@ COMPARISONS: Final = OpSet([op for op, row in INSTRUCTIONS.items() if "Dref" in 
 def is_barrier(inst: Inst) -> bool:
     """WGSL has no fence that is not a barrier too."""
     return inst.op == Op.ControlBarrier or inst.op == Op.MemoryBarrier
+
+
+def is_precise(inst: Inst) -> bool:
+    return inst.annotations is not None and inst.decoration(Decoration.NoContraction) is not None
 
 
 def root_of(pointer: Inst) -> Inst:

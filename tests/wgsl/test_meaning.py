@@ -45,6 +45,13 @@ def test_it_means_what_the_source_does(name):
     assert report.result == "passed", report.text()
 
 
+@pytest.mark.recent
+@pytest.mark.usefixtures("without_tint")
+def test_precise_operations_are_not_fused():
+    report = validate((lowering.FOLDER / "arithmetic.exact.dxil").read_bytes())
+    assert report.result == "passed", report.text()
+
+
 @pytest.mark.slow
 @pytest.mark.usefixtures("without_tint")
 @pytest.mark.parametrize("numerics", ["fast", "exact"])

@@ -15,7 +15,7 @@ from shaderpipe.ir.spv import BuiltIn, Decoration, StorageClass
 from shaderpipe_wgsl.flow.statements import Assign, Branch, Choice, Jump, Leave, Repeat, Routine, Run, Statement
 from shaderpipe_wgsl.passes.layout import is_read_only
 from shaderpipe_wgsl.passes.redirect import ATOMICS
-from shaderpipe_wgsl.survey import Survey, is_barrier, root_of
+from shaderpipe_wgsl.survey import Survey, is_barrier, is_precise, root_of
 
 _NEXT: Final = 1
 _BREAK: Final = 2
@@ -36,7 +36,8 @@ def loads_to_share(routines: list[Routine], survey: Survey) -> set[Inst] | None:
         node = pending.pop()
         if ATOMICS.has(node.op) or is_convergent(node):
             return None
-        if node.op == Op.ImageRead:
+        # The printer mixes a private variable into a precise result.
+        if node.op == Op.ImageRead or is_precise(node):
             shared.add(node)
         elif node.op == Op.Load:
             root = root_of(node.ref(0))

@@ -15,8 +15,10 @@ from shaderpipe_wgsl.printer.expressions import (
     integer,
     like,
     negation,
+    swizzle,
     type_name,
     unary,
+    vector,
 )
 
 # The operator, and the kind of its operands where that matters. With "!", the result is negated.
@@ -25,7 +27,7 @@ _OPERATORS: Final[dict[int, tuple[str, str]]] = {
     **dict.fromkeys([Op.ISub, Op.FSub], ("-", "")),
     **dict.fromkeys([Op.IMul, Op.FMul], ("*", "")),
     **dict.fromkeys([Op.IEqual, Op.FOrdEqual, Op.LogicalEqual], ("==", "")),
-    **dict.fromkeys([Op.INotEqual, Op.FUnordNotEqual, Op.LogicalNotEqual], ("!=", "")),
+    **dict.fromkeys([Op.INotEqual, Op.LogicalNotEqual], ("!=", "")),
     Op.FDiv: ("/", ""),
     Op.FRem: ("%", ""),
     Op.UDiv: ("/", "u"),
@@ -49,6 +51,7 @@ _OPERATORS: Final[dict[int, tuple[str, str]]] = {
     Op.FOrdLessThanEqual: ("<=", ""),
     Op.FOrdGreaterThan: (">", ""),
     Op.FOrdGreaterThanEqual: (">=", ""),
+    Op.FUnordNotEqual: ("==", "!"),
     Op.FUnordLessThan: (">=", "!"),
     Op.FUnordLessThanEqual: (">", "!"),
     Op.FUnordGreaterThan: ("<=", "!"),
@@ -104,7 +107,9 @@ def arithmetic(code: Code, inst: Inst) -> Expr | None:
         return converted(first_operand(code, inst, 0, source), target or code.types.kind(inst.result_type))
     if op == Op.Bitcast:
         kind, count = code.types.kind(inst.result_type), length_of(inst.result_type)
-        return call(f"bitcast<{type_name(kind, count)}>", [first_operand(code, inst)], kind, count)
+        if count != length_of(inst.ref(0).result_type):
+            return _repacked(code, inst.ref(0), kind, count)
+        return _as_bits(first_operand(code, inst), kind)
     if op == Op.LogicalNot:
         return negation(code.get(inst.ref(0)))
     if op == Op.FNegate or op == Op.SNegate or op == Op.Not:
@@ -147,6 +152,21 @@ def _operator(code: Code, inst: Inst) -> Expr:
     return negation(result) if wanted == "!" else result
 
 
+def _repacked(code: Code, source: Inst, kind: str, count: int) -> Expr:
+    """Between words and pairs of halves. naga's `bitcast` cannot change a width."""
+    value = _twice(code, source, "") if max(count, length_of(source.result_type)) > 2 else code.at_run_time(source)
+    if kind == "h":
+        words = _as_bits(value, "u")
+        parts = [words] if words.count == 1 else [swizzle(words, letter) for letter in "xy"]
+        return converted(vector([call("unpack2x16float", [part], "f", 2) for part in parts]), "h")
+    pairs = [swizzle(value, letters) for letters in ["xy", "zw"][:count]]
+    return _as_bits(vector([call("pack2x16float", [converted(pair, "f")], "u") for pair in pairs]), kind)
+
+
+def _as_bits(value: Expr, kind: str) -> Expr:
+    return value if value.kind == kind else call(f"bitcast<{type_name(kind, value.count)}>", [value], kind, value.count)
+
+
 def _bit_field(code: Code, inst: Inst) -> Expr:
     inserts = inst.op == Op.BitFieldInsert
     first = first_operand(code, inst, 0, "i" if inst.op == Op.BitFieldSExtract else "u")
@@ -160,9 +180,8 @@ def _bit_field(code: Code, inst: Inst) -> Expr:
 
 def _is_special(code: Code, inst: Inst) -> Expr:
     """By its bits, since WGSL may assume that no float is either."""
-    value = converted(first_operand(code, inst), "f")
-    bits = call(f"bitcast<{type_name('u', value.count)}>", [value], "u", value.count)
-    size = binary("&", bits, integer(0x7FFFFFFF, "u", value.count))
+    value = _as_bits(converted(first_operand(code, inst), "f"), "u")
+    size = binary("&", value, integer(0x7FFFFFFF, "u", value.count))
     return binary(">" if inst.op == Op.IsNan else "==", size, integer(0x7F800000, "u", value.count))
 
 

@@ -52,6 +52,12 @@ _MASKS: Final[dict[int, str]] = {
     BuiltIn.SubgroupGtMask: "(~UP_TO)",
     BuiltIn.SubgroupEqMask: "(BELOW ^ UP_TO)",
 }
+# By stage: a built-in, its type, and a test of it that never holds.
+_NEVER: Final = {
+    "compute": ("num_workgroups", "vec3u", ".x == 0u"),
+    "vertex": ("instance_index", "u32", " == 0xffffffffu"),
+    "pixel": ("position", "vec4f", ".x < -2.0"),
+}
 _PARTNERS: Final = {"vertex": ("VertexInput", "VertexOutput"), "pixel": ("PixelInput", "PixelOutput")}
 
 
@@ -87,10 +93,16 @@ class Entry:
     def parameters(self) -> list[str]:
         """Once every function is printed, as helpers may need built-ins too."""
         for builtin, private in self.shader.builtins.items():
-            if builtin not in self.builtins:
-                self._parameter(builtin, "u32", self.shader.names.at_module(builtin, ""))
-            self.prologue.append(f"{private} = {self.builtins[builtin]};")
+            self.prologue.append(f"{private} = {self._needed(builtin, 'u32')};")
+        if self.shader.opaque_zero:
+            builtin, type, never = _NEVER[self.shader.stage]
+            self.prologue.append(f"{self.shader.opaque_zero} = u32({self._needed(builtin, type)}{never});")
         return self._parameters
+
+    def _needed(self, builtin: str, type: str) -> str:
+        if builtin not in self.builtins:
+            self._parameter(builtin, type, self.shader.names.at_module(builtin, ""))
+        return self.builtins[builtin]
 
     def _parameter(self, builtin: str, type: str, name: str) -> None:
         self.builtins[builtin] = name

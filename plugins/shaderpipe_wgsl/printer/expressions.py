@@ -73,9 +73,8 @@ def negation(condition: Expr) -> Expr:
     left, right, operator = condition.left, condition.right, condition.operator
     if operator == "!" and left is not None:
         return left
-    # A NaN is neither less nor not less.
-    is_ordered = left is not None and (left.kind not in ("f", "h") or operator in ("==", "!="))
-    if operator in _OPPOSITES and is_ordered and left is not None and right is not None:
+    # A NaN is neither less nor not less; in naga, it is not unequal either.
+    if operator in _OPPOSITES and left is not None and right is not None and left.kind not in ("f", "h"):
         return binary(_OPPOSITES[operator], left, right)
     made = unary("!", condition)
     made.operator, made.left = "!", condition

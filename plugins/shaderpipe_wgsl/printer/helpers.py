@@ -4,12 +4,18 @@ from __future__ import annotations
 
 from typing import Final
 
+# `WORDS` is `T` with u32 for f32, and `ZERO` is `Shader.opaque_zero`.
 # `INDEX` is the local invocation index, and a word in capitals that starts with SHARED_ a variable of the helper's own.
 TEMPLATES: Final = {
     # As a constant expression, an infinity or a NaN is an error.
     "float_from_bits": """
 fn NAME(bits: u32) -> f32 {
     return bitcast<f32>(bits);
+}""",
+    # No compiler can know that ZERO is, so none can fuse or reorder operations across this.
+    "rounded": """
+fn NAME(value: T) -> T {
+    return bitcast<T>(bitcast<WORDS>(value) ^ WORDS(ZERO));
 }""",
     "high_product": """
 fn NAME(a: T, b: T) -> T {

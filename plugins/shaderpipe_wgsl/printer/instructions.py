@@ -5,7 +5,6 @@ from __future__ import annotations
 from typing import Final
 
 from shaderpipe.ir import Inst, Op, op_name
-from shaderpipe.ir.spv import Decoration
 from shaderpipe.ir.types import length_of
 from shaderpipe_wgsl.features import lacks
 from shaderpipe_wgsl.passes.redirect import ATOMICS
@@ -13,13 +12,13 @@ from shaderpipe_wgsl.printer import memory
 from shaderpipe_wgsl.printer.arithmetic import arithmetic
 from shaderpipe_wgsl.printer.code import Code
 from shaderpipe_wgsl.printer.composites import composite
-from shaderpipe_wgsl.printer.expressions import Expr, call
+from shaderpipe_wgsl.printer.expressions import Expr, call, converted, like, type_name
 from shaderpipe_wgsl.printer.functions import DERIVATIVES, derivative, extended
 from shaderpipe_wgsl.printer.subgroups import SUBGROUPS, subgroup
 from shaderpipe_wgsl.printer.textures import IMAGES, texture
-from shaderpipe_wgsl.survey import is_barrier
+from shaderpipe_wgsl.survey import is_barrier, is_precise
 
-_PRECISE: Final = "WGSL has no precise operations: a device may fuse and reorder them, and lose infinities and NaNs"
+_PRECISE: Final = "WebGPU does not promise the infinities, NaNs and signed zeros of precise operations"
 # What the source calls an instruction that WGSL lacks, and what to do about it.
 _MISSING: Final[dict[int, tuple[str, str]]] = {
     Op.IsHelperInvocationEXT: (
@@ -35,11 +34,21 @@ def write(code: Code, inst: Inst) -> None:
     code.reads = False
     if inst.type is not None:
         code.types.kind(inst.type)
-    if inst.annotations is not None and inst.decoration(Decoration.NoContraction) is not None:
-        code.shader.warnings[_PRECISE] = "DXC marks some itself. Check any that the source marks."
     value = expression(code, inst)
     if value is not None:
-        code.define(inst, value)
+        code.define(inst, _rounded(code, inst, value) if is_precise(inst) else value)
+
+
+def _rounded(code: Code, inst: Inst, value: Expr) -> Expr:
+    """WGSL has no `precise`."""
+    code.shader.warnings[_PRECISE] = (
+        "They are rounded as written. DXC marks some itself; check any that the source marks."
+    )
+    if value.kind != "f" and value.kind != "h":
+        return value
+    helper = code.shader.helper("rounded", type_name("f", value.count))
+    value = converted(like(helper, [converted(value, "f")]), value.kind)
+    return memory.share(code, inst, value) if inst in code.shader.shared_loads else value
 
 
 def expression(code: Code, inst: Inst) -> Expr | None:

@@ -20,7 +20,7 @@ from shaderpipe_wgsl.survey import Survey
 LITERALS: Final = OpSet(
     [Op.Constant, Op.ConstantTrue, Op.ConstantFalse, Op.ConstantComposite, Op.ConstantNull, Op.Undef]
 )
-_PLACEHOLDER: Final = re.compile(r"\b(NAME|T|INDEX|SHARED_\w+)\b")
+_PLACEHOLDER: Final = re.compile(r"\b(NAME|T|WORDS|ZERO|INDEX|SHARED_\w+)\b")
 
 
 class Shader:
@@ -49,6 +49,8 @@ class Shader:
         self.shared_loads: set[Inst] = set()
         # The private variables that hold built-in inputs for helpers, by the built-in.
         self.builtins: dict[str, str] = {}
+        # If one is needed, the private variable that the entry point sets to a zero that only the device can know.
+        self.opaque_zero = ""
         # The rules of WGSL's uniformity analysis that are turned off.
         self.diagnostics: set[str] = set()
         self.privates: list[str] = []
@@ -67,16 +69,24 @@ class Shader:
             self.privates.append(f"var<private> {self.builtins[name]}: u32;")
         return Expr(self.builtins[name], "u")
 
+    def _zero(self) -> str:
+        if not self.opaque_zero:
+            self.opaque_zero = self.names.at_module("opaque_zero", "")
+            self.privates.append(f"var<private> {self.opaque_zero}: u32;")
+        return self.opaque_zero
+
     def helper(self, name: str, type: str = "", template: str = "") -> str:
         known = self._helper_names.get((name, type))
         if known is None:
             known = self._helper_names[name, type] = self.names.at_module(f"{name}_{type}" if type else name, "")
-            words = {"NAME": known, "T": type}
+            words = {"NAME": known, "T": type, "WORDS": "u32" if type == "f32" else f"{type[:-1]}u"}
             pieces = _PLACEHOLDER.split((template or TEMPLATES[name]).lstrip())
             for at in range(1, len(pieces), 2):
                 word = pieces[at]
                 if word == "INDEX":
                     words[word] = self.builtin("local_invocation_index").text
+                elif word == "ZERO":
+                    words[word] = self._zero()
                 elif word not in words:
                     words[word] = self.names.at_module(word.lower(), "")
                     self.helper_bytes += 16
