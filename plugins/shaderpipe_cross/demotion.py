@@ -10,9 +10,9 @@ from shaderpipe.hooks import Job
 from shaderpipe.ir import Block, Function, Inst, Module, Op, Operand, located, op_name
 from shaderpipe.ir.emitter import Emitter, finish, start_function
 from shaderpipe.ir.rewriting import rewrite
-from shaderpipe.ir.spv import BuiltIn, Decoration, StorageClass
+from shaderpipe.ir.spv import BuiltIn, StorageClass
 from shaderpipe_cross.outlining import Outliner
-from shaderpipe_cross.variables import add_variable, at_end, instructions
+from shaderpipe_cross.variables import add_variable, at_end, built_in, instructions
 
 _SHARED_MEMORY = (StorageClass.StorageBuffer, StorageClass.Uniform, StorageClass.PhysicalStorageBuffer)
 _NEED_HELPERS = (Op.IsHelperInvocationEXT, Op.BeginInvocationInterlockEXT, Op.EndInvocationInterlockEXT)
@@ -64,12 +64,7 @@ def discard_at_end(module: Module) -> None:
 
 
 def helper_variable(module: Module) -> Inst:
-    for variable in module.globals:
-        if variable.op == Op.Variable and variable.decoration(Decoration.BuiltIn) == BuiltIn.HelperInvocation:
-            return variable
-    variable = add_variable(module, StorageClass.Input, module.bool_type(), "")
-    variable.decorate(Decoration.BuiltIn, BuiltIn.HelperInvocation)
-    return variable
+    return built_in(module, BuiltIn.HelperInvocation, module.bool_type())
 
 
 def _demotes(module: Module) -> bool:

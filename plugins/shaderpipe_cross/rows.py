@@ -4,54 +4,61 @@ cbuffer { double2 pairs[2][2]; }  pairs[i][0].x    ->    cbuffer { uint4 data[4]
 """
 
 from collections.abc import Callable, Iterator
+from typing import NamedTuple
 
 from shaderpipe.interface.decoding import peel_arrays
 from shaderpipe.interface.linking import interface_of
-from shaderpipe.ir import Inst, Module, Op
+from shaderpipe.interface.model import Binding
+from shaderpipe.ir import Inst, Module, Op, constant_bits
 from shaderpipe.ir.emitter import Emitter
 from shaderpipe.ir.rewriting import rewrite
-from shaderpipe.ir.spv import Decoration
+from shaderpipe.ir.spv import Decoration, StorageClass
 from shaderpipe.ir.types import length_of, scalar_of, width_of
 from shaderpipe_cross.addresses import address_of, is_nonuniform
 from shaderpipe_cross.unused import drop_unused
-from shaderpipe_cross.variables import path_of, with_element
+from shaderpipe_cross.variables import path_of, remove_variables, with_element
 from shaderpipe_cross.views import follow_type
 
 
-def as_rows(module: Module, takes: Callable[[Inst], bool]) -> None:
-    """`takes(block)` chooses the buffers."""
+class _Rows(NamedTuple):
+    # The first byte of the old block that they hold.
+    start: int
+    variable: Inst
+
+
+def as_rows(module: Module, takes: Callable[[Inst], bool], splits: bool = False) -> None:
+    """`takes(block)` chooses the buffers. With `splits`, each root constant gets a constant buffer again."""
     interface = interface_of(module)
     # Only the DXIL reader promises to load nothing but scalars and vectors.
     if interface is None or module.source_bound:
         return
-    blocks: dict[Inst, Inst] = {}
+    sharing: dict[Inst, list[Binding]] = {}
     for binding in interface.bindings:
-        for variable in binding.variables if binding.resource.kind in ("constant-buffer", "push-constants") else ():
-            block = peel_arrays(variable.result_type.ref(1))[0]
-            if (binding.resource.register or binding.resource.count == 0) and takes(block):
-                blocks[variable] = block
-                _declare_rows(module, variable, block, binding.resource.offset + binding.resource.size)
+        stated = binding.resource
+        if stated.kind in ("constant-buffer", "push-constants") and (stated.register or stated.count == 0):
+            for variable in binding.variables:
+                sharing.setdefault(variable, []).append(binding)
+    blocks = {variable: peel_arrays(variable.result_type.ref(1))[0] for variable in sharing}
+    rows: dict[Inst, list[_Rows]] = {}
+    for variable, bindings in sharing.items():
+        if splits and any(binding.resource.offset for binding in bindings):
+            rows[variable] = [_on_its_own(module, binding) for binding in bindings]
+        elif takes(blocks[variable]):
+            size = max(binding.resource.offset + binding.resource.size for binding in bindings)
+            whole = with_element(module, variable.result_type.ref(1), _block(module, blocks[variable].name, size))
+            variable.type = module.pointer_type(variable.literal(0), whole)
+            blocks[variable].name = ""
+            follow_type(module, variable)
+            rows[variable] = [_Rows(0, variable)]
 
     def rule(code: Emitter, inst: Inst) -> Inst | None:
-        variable, indices = path_of(inst.ref(0)) if inst.op == Op.Load else (inst, [])
-        if variable not in blocks:
-            return None
-        depth, scalar = len(peel_arrays(variable.result_type.ref(1))[1]), scalar_of(inst.result_type)
-        first, each = code.shift_down(address_of(code, blocks[variable], indices[depth:]), 2), width_of(scalar) // 32
-        words = []
-        for word in (code.add(first, at) for at in range(length_of(inst.result_type) * each)):
-            place = [*indices[:depth], code.u32(0), code.shift_down(word, 2), code.mask(word, 3)]
-            pointer = code.access(code.uint, variable, place)
-            if is_nonuniform(inst.ref(0)):
-                pointer.decorate(Decoration.NonUniform)
-            words.append(code.load(pointer))
-        return code.gather(
-            [code.bitcast(scalar, code.gather(words[at : at + each])) for at in range(0, len(words), each)]
-        )
+        variable = path_of(inst.ref(0))[0] if inst.op == Op.Load else inst
+        return _load(code, inst, blocks[variable], rows[variable]) if variable in rows else None
 
-    if blocks:
+    if rows:
         rewrite(module, rule)
         drop_unused(module)
+        remove_variables(module, {variable for variable in rows if rows[variable][0].variable is not variable})
 
 
 def nested_types(block: Inst) -> Iterator[Inst]:
@@ -67,13 +74,35 @@ def nested_types(block: Inst) -> Iterator[Inst]:
         pending += parts
 
 
-def _declare_rows(module: Module, variable: Inst, block: Inst, size: int) -> None:
+def _block(module: Module, name: str, size: int) -> Inst:
     row = module.vector_type(module.int_type(), 4)
     rows = module.add_global(Op.TypeArray, None, [row, module.u32(max(1, (size + 15) // 16))])
     rows.decorate(Decoration.ArrayStride, 16)
-    twin = module.add_global(Op.TypeStruct, None, [rows], block.name)
-    twin.decorate(Decoration.Block)
-    twin.decorate_member(0, Decoration.Offset, 0)
-    twin.name_member(0, "data")
-    variable.type = module.pointer_type(variable.literal(0), with_element(module, variable.result_type.ref(1), twin))
-    follow_type(module, variable)
+    block = module.add_global(Op.TypeStruct, None, [rows], name)
+    block.decorate(Decoration.Block)
+    block.decorate_member(0, Decoration.Offset, 0)
+    block.name_member(0, "data")
+    return block
+
+
+def _on_its_own(module: Module, binding: Binding) -> _Rows:
+    name = binding.resource.name or binding.resource.register
+    variable = module.add_variable(StorageClass.Uniform, _block(module, f"{name}_block", binding.resource.size), name)
+    binding.variables = [variable]
+    return _Rows(binding.resource.offset, variable)
+
+
+def _load(code: Emitter, load: Inst, block: Inst, choices: list[_Rows]) -> Inst:
+    variable, indices = path_of(load.ref(0))
+    depth, scalar = len(peel_arrays(variable.result_type.ref(1))[1]), scalar_of(load.result_type)
+    member = block.decoration(Decoration.Offset, constant_bits(indices[depth]) or 0) or 0
+    rows = max((each for each in choices if each.start <= member), key=lambda each: each.start)
+    first = code.shift_down(code.add(address_of(code, block, indices[depth:]), -rows.start), 2)
+    words, each = [], width_of(scalar) // 32
+    for word in (code.add(first, at) for at in range(length_of(load.result_type) * each)):
+        place = [*indices[:depth], code.u32(0), code.shift_down(word, 2), code.mask(word, 3)]
+        pointer = code.access(code.uint, rows.variable, place)
+        if is_nonuniform(load.ref(0)):
+            pointer.decorate(Decoration.NonUniform)
+        words.append(code.load(pointer))
+    return code.gather([code.bitcast(scalar, code.gather(words[at : at + each])) for at in range(0, len(words), each)])

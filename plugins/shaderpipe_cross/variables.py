@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from shaderpipe.ir import Block, Inst, Module, Op
 from shaderpipe.ir.emitter import Emitter
 from shaderpipe.ir.rewriting import insert_before
-from shaderpipe.ir.spv import StorageClass
+from shaderpipe.ir.spv import Decoration, StorageClass
 
 CHAINS = (Op.AccessChain, Op.InBoundsAccessChain)
 _SPIRV_1_4 = 0x10400
@@ -21,6 +21,16 @@ def add_variable(module: Module, storage: int, type: Inst, name: str, initial: I
     if storage in (StorageClass.Input, StorageClass.Output) or module.version >= _SPIRV_1_4:
         for entry in module.entry_points:
             entry.interface.append(variable)
+    return variable
+
+
+def built_in(module: Module, number: int, type: Inst) -> Inst:
+    """The input that the module has for it, or a new one."""
+    for variable in module.globals:
+        if variable.op == Op.Variable and variable.decoration(Decoration.BuiltIn) == number:
+            return variable
+    variable = add_variable(module, StorageClass.Input, type, "")
+    variable.decorate(Decoration.BuiltIn, number)
     return variable
 
 

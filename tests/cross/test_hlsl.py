@@ -110,6 +110,13 @@ def test_a_uav_keeps_its_elements_and_wide_constants_become_rows():
     assert [each["normalized"] for each in reflection["resources"] if each["name"] == "shades"] == ["unorm"]
 
 
+def test_root_constants_go_back_to_their_registers():
+    text, reflection = written("native.rooted", **{"bindings.model": "root-signature"})
+    assert slots(reflection) == {"results": "u0 0", "Frame": "b1 0", "Steps": "b3 0"}
+    assert re.search(r"cbuffer Frame\w+ : register\(b1, space0\)", text) and "uint4 Steps_data[3]" in text
+    assert "Steps_data[2u].y" in text and "Frame_data[0u].y" in text
+
+
 def test_an_index_stays_non_uniform():
     assert "tables[NonUniformResourceIndex(spA)][spB]" in written("native.tabled")[0]
 

@@ -11,10 +11,10 @@ TARGET = Target(
         "keep-one-entry",
         "hlsl-support",
         "specialize-calls",
+        "hlsl-constant-rows",
         # Before any text of ours names a variable, or its register.
         "hlsl-names",
         "hlsl-slots",
-        "hlsl-constant-rows",
         # A raw buffer's atomics can have either sign, so they need no loop.
         "hlsl-raw-buffers",
         "match-atomic-signs",

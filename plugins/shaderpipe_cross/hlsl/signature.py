@@ -140,7 +140,7 @@ class _Entry:
         semantic = _SEMANTICS.get(varying_of(variable).builtin)
         if semantic is not None:
             element, lengths, _ = peel_arrays(variable.result_type.ref(1))
-            name, count = self._static(variable, semantic), length_of(element)
+            name, count = self._static(variable, semantic.replace("SV_", "sp")), length_of(element)
             scalar = "int" if semantic == "SV_StartVertexLocation" else "uint"
             if semantic.startswith("SV_Start"):
                 self.needs[semantic] = "6.8"
@@ -183,7 +183,7 @@ class _Entry:
             self.prologue.append(f"{static}.w = 1.0 / {static}.w;")
         base = _BASES.get(varying.builtin)
         if base and any(each.op == Op.Variable and varying_of(each).builtin == base for each in self.used):
-            self.prologue.append(f"{static} += spInput.{_SEMANTICS[base]};")
+            self.prologue.append(f"{static} += spInput.{_SEMANTICS[base].replace('SV_', 'sp')};")
 
     def _replace_variables(self) -> None:
         for inst in instructions(self.module):

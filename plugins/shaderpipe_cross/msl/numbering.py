@@ -33,8 +33,8 @@ def _number(resource: Resource) -> int:
 def by_register(resource: Resource, options: MslOptions) -> int:
     if resource.name in options.resource:
         return options.resource[resource.name]
-    if resource.kind == "push-constants" and not resource.register:
-        # It has no binding.
+    if resource.kind == "push-constants":
+        # They have no binding, and may be several registers.
         return _SIZE_TABLE - 1
     if not resource.register:
         return resource.binding

@@ -4,12 +4,12 @@ simd_shuffle(ulong x, lane)    ->    as_type<ulong>(simd_shuffle(as_type<uint2>(
 """
 
 from shaderpipe.hooks import Job
-from shaderpipe.ir import Inst, Module, Op
+from shaderpipe.ir import Inst, Op
 from shaderpipe.ir.emitter import ALL_ONES, Emitter
 from shaderpipe.ir.rewriting import rewrite
-from shaderpipe.ir.spv import BuiltIn, Decoration, GroupOperation, StorageClass
+from shaderpipe.ir.spv import BuiltIn, GroupOperation
 from shaderpipe.ir.types import length_of, scalar_of, width_of
-from shaderpipe_cross.variables import add_variable
+from shaderpipe_cross.variables import built_in
 
 # Those that treat each bit alike, by the place of their value.
 _BY_BITS: dict[int, int] = {
@@ -56,21 +56,12 @@ def _count_votes(code: Emitter, inst: Inst) -> Inst | None:
         return None
     votes = code.component(inst.ref(2), 0)
     if inst.literal(1) != GroupOperation.Reduce:
-        lane = code.bitcast(code.uint, code.load(_lane(code.module)))
+        lane = code.bitcast(code.uint, code.load(built_in(code.module, BuiltIn.SubgroupLocalInvocationId, code.uint)))
         first_left_out = code.binary(
             Op.ShiftLeftLogical, code.u32(1 + (inst.literal(1) == GroupOperation.InclusiveScan)), lane
         )
         votes = code.binary(Op.BitwiseAnd, votes, code.add(first_left_out, -1))
     return code.emit(Op.BitCount, inst.type, [votes])
-
-
-def _lane(module: Module) -> Inst:
-    for inst in module.globals:
-        if inst.op == Op.Variable and inst.decoration(Decoration.BuiltIn) == BuiltIn.SubgroupLocalInvocationId:
-            return inst
-    variable = add_variable(module, StorageClass.Input, module.int_type(), "")
-    variable.decorate(Decoration.BuiltIn, BuiltIn.SubgroupLocalInvocationId)
-    return variable
 
 
 def _rule(code: Emitter, inst: Inst) -> Inst | None:

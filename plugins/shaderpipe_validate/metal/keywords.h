@@ -8,6 +8,8 @@
 #define threadgroup
 #define object_data
 #define constant const
+// Threads take turns only at calls that the compiler cannot see through.
+#define volatile
 
 // Every function constant is left to its default.
 #define function_constant(id) ]] = {}; [[
