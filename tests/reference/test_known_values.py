@@ -148,3 +148,9 @@ def test_groups_run_in_batches():
     more = {RESULTS: Buffer(bytes(4 * threads))}
     result = run("converting", reals=np.arange(threads), launch=Dispatch((threads // 8, 1, 1)), more=more)
     assert certain(result.resources[RESULTS]) == list(range(threads))
+
+
+def test_an_index_past_a_member_is_open_unless_numerics_are_exact():
+    more = {Register("b", 0): Buffer(np.arange(12, dtype="<u4").tobytes(), "uniform")}
+    assert certain(run("overrunning", more=more).resources[RESULTS])[:3] == [0, 4, None]
+    assert certain(run("overrunning", more=more, exact=True).resources[RESULTS])[:3] == [0, 4, 8]

@@ -79,7 +79,7 @@ class Routine:
             for inst in block.instructions:
                 for operand in inst.operands:
                     if isinstance(operand, llvm.Instruction) and operand.opcode in _SELECTIVE:
-                        members = inst.indices[:1] if inst.opcode == llvm.EXTRACTVALUE else range(5)
+                        members = inst.indices[:1] if inst.opcode == llvm.EXTRACTVALUE else range(8)
                         self._used.setdefault(operand, set()).update(members)
                 if inst.opcode == llvm.PHI:
                     for operand, source in zip(inst.operands, inst.targets, strict=True):

@@ -15,6 +15,7 @@ from shaderpipe_validate.reference.descriptors import Descriptors, declared_view
 from shaderpipe_validate.reference.execution import Activation
 from shaderpipe_validate.reference.lanes import Run
 from shaderpipe_validate.reference.machine import Declarations, Machine
+from shaderpipe_validate.reference.members import Members
 from shaderpipe_validate.reference.model import (
     Freedom,
     Launch,
@@ -60,11 +61,16 @@ class Reference:
         instructions = list(self._survey())
         self.blocks = {(function.name, block.index) for function in self._functions for block in function.blocks}
         ranges = declared_views(program.module)
-        self._declared = Declarations(
+        views, native = (
             {key: view for key, (view, _) in ranges.items()},
-            {_uncast(symbol): view for view, symbol in ranges.values()},
             bool(self.shader.flags & metadata.NATIVE_16_BIT),
+        )
+        self._declared = Declarations(
+            views,
+            {_uncast(symbol): view for view, symbol in ranges.values()},
+            native,
             min(_cast_sizes(instructions), default=8),
+            Members(program, views, native),
             evaluate,
         )
 

@@ -12,6 +12,7 @@ from shaderpipe_dxil.program import llvm
 from shaderpipe_validate.reference import variables
 from shaderpipe_validate.reference.descriptors import Descriptor, Descriptors, Handle, View
 from shaderpipe_validate.reference.lanes import Lanes, Run
+from shaderpipe_validate.reference.members import Members
 from shaderpipe_validate.reference.memory import Memory
 from shaderpipe_validate.reference.model import UnboundError
 from shaderpipe_validate.reference.races import Hindsight, Order
@@ -28,6 +29,7 @@ class Declarations:
     native: bool
     # The narrowest scalar that a pointer is cast to.
     narrowest_cast: int
+    members: Members
     # The value of a constant.
     evaluate: Callable[[llvm.Value], Any]
 

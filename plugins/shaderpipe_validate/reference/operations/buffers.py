@@ -11,10 +11,11 @@ from shaderpipe_validate.reference import integers
 from shaderpipe_validate.reference.atomics import atomic
 from shaderpipe_validate.reference.descriptors import LETTERS, Descriptor, Handle, View
 from shaderpipe_validate.reference.machine import Machine
+from shaderpipe_validate.reference.members import constant_part
 from shaderpipe_validate.reference.memory import Address, Memory, locate
 from shaderpipe_validate.reference.operations import texels
 from shaderpipe_validate.reference.operations.table import Site, number, operation, widened
-from shaderpipe_validate.reference.values import REAL, UNSIGNED, Value, constant, undefined
+from shaderpipe_validate.reference.values import REAL, UNSIGNED, Value, constant, forget, undefined
 
 _ATOMICS = ("add", "and", "or", "xor", "min", "max", "umin", "umax", "xchg")
 _UAV_BIT = 1 << 12
@@ -70,6 +71,26 @@ def _stored_type(site: Site, dtype: Any) -> Any:
     return (REAL if np.dtype(dtype).kind == "f" else UNSIGNED)[site.size_of(dtype)]
 
 
+def _strays(site: Site, machine: Machine, view: View, index: Value, stride: int, offset: int) -> Any:
+    """`index` is the operand that picks a place in a constant buffer, or in an element of a structured one."""
+    is_constants = view.shape == resources.CONSTANT_BUFFER
+    operand = site.instruction.operands[2 if is_constants else 4 if site.name == "AtomicBinOp" else 3]
+    if view.shape == resources.RAW_BUFFER or isinstance(operand, llvm.Constant) or (site.exact and is_constants):
+        return np.zeros(1, bool)
+    start, at = constant_part(operand) * stride + offset, index.data.astype(np.int64) * stride + offset
+    strays = machine.declared.members.strays(view, start, at)
+    machine.explain(strays, "an index outside an array in a buffer")
+    return strays
+
+
+def _leave_element(machine: Machine, memory: Memory, view: View, index: Value, strays: Any) -> None:
+    """A store past a member may land anywhere in its element, or where it points."""
+    if strays.any():
+        element = locate((index, view.size, len(memory.cells) * memory.unit // view.size))
+        element.low, element.high = element.at, element.at + view.size - 1
+        memory.scatter(machine, element, machine.writers(True)[0] & strays & element.inside)
+
+
 @operation("CBufferLoadLegacy", "CBufferLoad")
 def _load_constants(site: Site, machine: Machine, handle: Handle, index: Value, *_: Value) -> Any:
     members = site.instruction.type.members
@@ -85,10 +106,14 @@ def _load_constants(site: Site, machine: Machine, handle: Handle, index: Value, 
             row.loose = ~row.inside
         values = []
         for at in range(0, size * max(len(members), 1), size):
+            if members and at // size not in site.members:
+                values.append(undefined(site.dtype))
+                continue
             fits = row.at + at + size <= len(memory.cells) * memory.unit
             address = row.plus(at)
             address.inside = address.inside & fits
-            values.append(site.narrowed(memory.load(machine, address, dtype)))
+            strays = _strays(site, machine, handle.view, index, stride, at)
+            values.append(site.narrowed(forget(strays, memory.load(machine, address, dtype))))
         return tuple(values) if members else values[0]
 
     return machine.through(handle, load)
@@ -136,7 +161,8 @@ def _load(site: Site, machine: Machine, handle: Handle, index: Value, offset: Va
         addresses = _addresses(machine, memory, handle.view, index, offset, size, max(wanted, default=0) + 1)
         values = [undefined(site.dtype)] * (result.count or 4)
         for at in wanted:
-            values[at] = site.narrowed(memory.load(machine, addresses[at], dtype))
+            strays = _strays(site, machine, handle.view, offset, 1, at * size)
+            values[at] = site.narrowed(forget(strays, memory.load(machine, addresses[at], dtype)))
         return (tuple(values), texels.MAPPED) if result.kind == llvm.VECTOR else (*values, texels.MAPPED)
 
     return machine.through(handle, load)
@@ -157,6 +183,9 @@ def _store(site: Site, machine: Machine, handle: Handle, index: Value, offset: V
             if addresses[at].low is not None and handle.view.shape == resources.STRUCTURED_BUFFER:
                 addresses[at].record = index.data.astype(np.int64) * handle.view.size
             memory.store(machine, addresses[at], value if site.native else widened(value))
+            _leave_element(
+                machine, memory, handle.view, index, _strays(site, machine, handle.view, offset, 1, at * size)
+            )
 
     if values:
         machine.through(handle, store)
@@ -187,6 +216,9 @@ def _atomic(site: Site, machine: Machine, handle: Handle, *operands: Value) -> A
             address = texels.address_of(machine, descriptor, handle.view, place, 0)
         else:
             address = _addresses(machine, descriptor.memory, handle.view, place[0], place[1], value.data.itemsize, 1)[0]
+            _leave_element(
+                machine, descriptor.memory, handle.view, place[0], _strays(site, machine, handle.view, place[1], 1, 0)
+            )
         return atomic(machine, descriptor.memory, address, name, value, site.used, expected)
 
     return machine.through(handle, run)
