@@ -14,19 +14,24 @@ from shaderpipe_validate.reference.descriptors import View
 _LARGEST = 1 << 20
 
 
-def constant_part(address: llvm.Value) -> int:
-    """What an address is when every index in it is 0."""
-    total, terms = 0, [(address, 1)]
+def linear_form(address: llvm.Value, unit: int) -> tuple[int, set[int]]:
+    """In bytes: what an address is when every index in it is 0, and the strides of those indices."""
+    total, strides, terms = 0, set(), [(address, unit)]
     for value, scale in itertools.islice(terms, 64):
         if isinstance(value, llvm.Integer):
             total += scale * value.signed
         elif isinstance(value, llvm.Instruction) and value.opcode in (llvm.ADD, llvm.OR):
             terms += [(each, scale) for each in value.operands]
-        elif isinstance(value, llvm.Instruction) and value.opcode in (llvm.MUL, llvm.SHL):
-            term, factor = value.operands
-            if isinstance(factor, llvm.Integer):
-                terms.append((term, scale * (factor.signed if value.opcode == llvm.MUL else 1 << factor.value % 32)))
-    return total
+        elif (
+            isinstance(value, llvm.Instruction)
+            and value.opcode in (llvm.MUL, llvm.SHL)
+            and isinstance(factor := value.operands[1], llvm.Integer)
+        ):
+            times = factor.signed if value.opcode == llvm.MUL else 1 << factor.value % 32
+            terms.append((value.operands[0], scale * times))
+        else:
+            strides.add(abs(scale))
+    return total, strides
 
 
 class Members:
@@ -35,33 +40,37 @@ class Members:
         self._ranges = {(view.kind, view.space, view.first): key for key, view in views.items()}
         self._maps: dict[tuple[int, int], Any] = {}
 
-    def strays(self, view: View, start: int, at: Any) -> Any:
+    def strays(self, view: View, start: int, strides: set[int], at: Any) -> Any:
         """Whether each byte offset of `at` lies in another member than `start` does."""
         key = self._ranges.get((view.kind, view.space, view.first))
         if key is not None and key not in self._maps:
             layout, _ = Annotations(self._program.reflection(), self._native).resource_layout(*key)
             self._maps[key] = _map(layout) if layout and 0 < layout.size <= _LARGEST else None
-        owners = None if key is None else self._maps[key]
-        if owners is None:
+        if key is None or self._maps[key] is None:
             return np.zeros(1, bool)
+        owners, steps = self._maps[key]
         found, home = owners[np.minimum(at, len(owners) - 1)], owners[start if 0 <= start < len(owners) else -1]
-        # `a[i - 1]` starts before its array.
-        return found != home if home > 0 else found <= 0
+        if home > 0:
+            return found != home
+        # `a[i - 1]` starts before its array, which is then any with the right strides.
+        return ~np.array([strides <= each for each in steps])[found] | (found == 0)
 
 
-def _map(layout: StructLayout) -> Any:
-    """For each byte, and one past the end: a number for its member if an index can reach that, else 0."""
-    owners, numbers = np.zeros(layout.size + 1, int), itertools.count(1)
-    work = [(layout, np.zeros(1, int), False)]
-    for struct, starts, is_indexed in work:
+def _map(layout: StructLayout) -> tuple[Any, list[set[int]]]:
+    """For each byte, and one past the end, its member's number, or 0 if no index reaches it; and their strides."""
+    owners, steps = np.zeros(layout.size + 1, int), [set[int]()]
+    work = [(layout, np.zeros(1, int), set[int]())]
+    for struct, starts, outer in work:
         for field in struct.fields:
             places = (starts[:, None] + field.offset + field.array_stride * np.arange(math.prod(field.array))).ravel()
+            strides = outer | {field.array_stride * math.prod(field.array[at + 1 :]) for at in range(len(field.array))}
             if field.struct is not None:
-                work.append((field.struct, places, is_indexed or bool(field.array)))
-            elif is_indexed or field.array or field.rows * field.columns > 1:
+                work.append((field.struct, places, strides))
+            elif strides or field.rows * field.columns > 1:
                 vectors, length = (field.rows, field.columns) if field.row_major else (field.columns, field.rows)
                 vectors, length = (vectors, length) if field.is_matrix else (1, field.columns)
                 within = field.matrix_stride * np.arange(vectors)[:, None] + np.arange(length * field.alignment)
-                owners[np.minimum(places[:, None] + within.ravel(), layout.size)] = next(numbers)
+                owners[np.minimum(places[:, None] + within.ravel(), layout.size)] = len(steps)
+                steps.append(strides | {field.matrix_stride, field.alignment * (length > 1)})
     owners[-1] = 0
-    return owners
+    return owners, steps

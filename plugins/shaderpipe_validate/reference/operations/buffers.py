@@ -11,7 +11,7 @@ from shaderpipe_validate.reference import integers
 from shaderpipe_validate.reference.atomics import atomic
 from shaderpipe_validate.reference.descriptors import LETTERS, Descriptor, Handle, View
 from shaderpipe_validate.reference.machine import Machine
-from shaderpipe_validate.reference.members import constant_part
+from shaderpipe_validate.reference.members import linear_form
 from shaderpipe_validate.reference.memory import Address, Memory, locate
 from shaderpipe_validate.reference.operations import texels
 from shaderpipe_validate.reference.operations.table import Site, number, operation, widened
@@ -77,8 +77,10 @@ def _strays(site: Site, machine: Machine, view: View, index: Value, stride: int,
     operand = site.instruction.operands[2 if is_constants else 4 if site.name == "AtomicBinOp" else 3]
     if view.shape == resources.RAW_BUFFER or isinstance(operand, llvm.Constant) or (site.exact and is_constants):
         return np.zeros(1, bool)
-    start, at = constant_part(operand) * stride + offset, index.data.astype(np.int64) * stride + offset
-    strays = machine.declared.members.strays(view, start, at)
+    start, strides = linear_form(operand, stride)
+    strays = machine.declared.members.strays(
+        view, start + offset, strides, index.data.astype(np.int64) * stride + offset
+    )
     machine.explain(strays, "an index outside an array in a buffer")
     return strays
 
