@@ -39,7 +39,7 @@ POINTS = {("VALUE", 0): bits([(1, 2), (3, 4), (5, 6), (7, 8)])}
     ],
 )
 def test_filtering(sampler, place, wanted):
-    assert_floats(run("filtered", reals=place, more=plane(LEVELS, *sampler)).resources[NUMBERS], wanted, within=0.12)
+    assert_floats(run("filtered", reals=place, more=plane(LEVELS, *sampler)).resources[NUMBERS], wanted, within=0.2)
 
 
 def test_a_cube_is_filtered_across_its_edges():

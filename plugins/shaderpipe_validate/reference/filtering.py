@@ -122,8 +122,8 @@ class Texture:
             found.append(at + OUTWARD * (STEP + abs(scaled) * 2.0**-22) * rounds)
         return found
 
-    def filter(self, level: int, layer: Any, spans: list[Any], offsets: list[Any]) -> Any:
-        """Within one level. NaN where the box is too wide to say."""
+    def filter(self, level: int, layer: Any, spans: list[Any], offsets: list[Any]) -> tuple[Any, Any]:
+        """Within one level, or NaN where the box is too wide to say; and the range of the texels that count."""
         is_linear = self.sampler.filter == "linear"
         boxes = self.in_texels(level, spans, offsets, is_linear)
         places, weights, is_wide = [], [], np.zeros(1, bool)
@@ -145,18 +145,19 @@ class Texture:
         # A texel with no weight counts for nothing, even if it is no number.
         texels = texels.reshape(ends, count, -1, channels)
         near = np.stack([np.where(reach, texels[0], np.inf).min(1), np.where(reach, texels[-1], -np.inf).max(1)])
+        taken = near
         if is_linear:
             texels = np.where(reach, texels, 0)
             for axis, each in enumerate(weights):
                 texels = each[:, None] @ texels.reshape(ends, count, 3**axis, 3, -1)
             texels = texels.reshape(ends, count, -1, channels)
             # The products of the weights may have only 8 bits too.
-            blends = (reach.sum(1) > 2) * (near[1] - near[0]) * STEP
+            blends = (reach.sum(1) > 2) * (near[1] - near[0]) * STEP * max(len(boxes) - 1, 1)
             span = np.stack([texels[0].min(1) - blends, texels[-1].max(1) + blends]).clip(near[0], near[1])
             near = span + OUTWARD[..., None] * abs(near).max(0) * self.precision * (
                 self.reference is None or near[0] < near[1]
             )
-        return np.where(is_wide[:, None], np.nan, near)
+        return np.where(is_wide[:, None], np.nan, near), taken
 
     @property
     def precision(self) -> float:
@@ -177,7 +178,9 @@ class Texture:
             int(np.resize(low, len(mask))[running].min()),
             int(np.ceil(np.resize(high, len(mask))[running].max())),
         )
-        levels = [self.filter(level, layer, spans, offsets) for level in range(first, final + 1)]
+        levels, taken = zip(
+            *(self.filter(level, layer, spans, offsets) for level in range(first, final + 1)), strict=True
+        )
         result = levels[0]
         if len(levels) > 1:
             blends: list[Any] = []
@@ -186,7 +189,12 @@ class Texture:
                 blends.append(sum(np.where(w > 0, w * each, 0) for w, each in zip(weights, levels, strict=True)))
             result = np.stack([np.min([each[0] for each in blends], 0), np.max([each[1] for each in blends], 0)])
             if self.sampler.filter == "linear":
-                result = result + OUTWARD[..., None] * abs(result) * self.precision
+                # A level's weight is one more factor in each product.
+                counts = np.array([(low < at + 1) & (high > at - 1) for at in range(first, final + 1)])[..., None]
+                least, most = np.array(taken).swapaxes(0, 1)
+                spread = np.where(counts, most, -np.inf).max(0) - np.where(counts, least, np.inf).min(0)
+                slack = abs(result) * self.precision + np.where(counts.sum(0) > 1, spread * STEP, 0)
+                result = result + OUTWARD[..., None] * slack
         return self.or_anywhere(result)
 
     def or_anywhere(self, result: Any) -> Any:

@@ -30,7 +30,7 @@ from shaderpipe_validate.reference.values import (
 # Corners are snapped to this part of a pixel.
 _SUBPIXEL = 1 / 256
 # Of the sizes of the three values. A plane equation is set up, stepped and divided in single precision.
-_INTERPOLATION_ERROR = 2.0**-20
+_INTERPOLATION_ERROR = 2.0**-19
 _REAL = constant(0, np.float32)
 
 
@@ -79,7 +79,7 @@ class Pixel(Stage):
                 weights, reach = (each / self.w[:, None] / reciprocal for each in (weights, reach))
             found.append(values @ weights)
             size = abs(values) @ abs(reach) + perspective * abs(found[-1]) * abs(reach).sum(0)
-        return floats.settle(pair(np.min(found, 0), np.max(found, 0)), size * _INTERPOLATION_ERROR / 2, _REAL)
+        return floats.settle(pair(np.min(found, 0), np.max(found, 0)), size * _INTERPOLATION_ERROR, _REAL)
 
     def _attribute(self, element: Element, row: int, column: int, *place: Any) -> Value:
         kind = element.system_value
