@@ -44,8 +44,8 @@ class Subject:
         self._is_dxil = program.recognise(self._input)
         self.needs = Needs(pipeline.read(self._input if self._is_dxil else source).module, source.entry)
         self.bench = Bench(self.needs, config)
-        if written.target != "spirv" and self.needs.stage not in ("compute", "vertex", "pixel"):
-            raise NotCheckedError(f"a {self.needs.stage} shader is run only as SPIR-V")
+        if written.target not in ("spirv", "hlsl") and self.needs.stage not in ("compute", "vertex", "pixel"):
+            raise NotCheckedError(f"a {self.needs.stage} shader is run only as SPIR-V or HLSL")
         self.route: Route = pkgutil.resolve_name(ROUTES[written.target])(written, self.bench)
         self.inputs = Inputs(self.needs, config, self.route.formats, self.foreign)
         self.case = functools.cache(self.inputs.case)

@@ -128,6 +128,12 @@ def test_each_view_of_a_heap_has_a_space_of_its_own():
     assert all("register({register}, space{space})".format(**place) in text for place in places)
 
 
+def test_a_geometry_shader_has_its_stream():
+    text, reflection = written("geometry.adjacent")
+    assert re.search(r"void main\(\w+adj spInputs spInput\[[46]\], .*inout \w+Stream<spOutputs> spStream\)", text)
+    assert "spEmit();" in text and reflection["targets"]["hlsl"]["profile"] == "gs_6_2"
+
+
 def test_a_mesh_shader_keeps_its_semantics():
     text, reflection = written("mesh.ms_payload", shader_model="6.5")
     assert re.search(r"#define (TEXCOORD\d+) VALUE0\n.* : \1;", text, re.DOTALL)
@@ -155,7 +161,7 @@ def test_without_names_resources_go_by_their_registers():
         ("graphics.starts", "6.6", "has no SV_StartVertexLocation", '"6.8"'),
         ("waves.sized", "6.2", "has no .*[wW]ave ?[sS]ize", "hlsl.shader-model"),
         ("pixel", "5.0", "would share the register", "has no spaces"),
-        ("geometry.layers", "6.8", "has no geometry shaders", "target dxil"),
+        ("geometry.streams", "6.8", "has no geometry shaders with several streams", "target dxil"),
         ("members.widths-stripped", "6.8", "accessed at several widths", 'hlsl.buffers = "raw"'),
     ],
 )

@@ -62,7 +62,9 @@ class OwnText:
     def __init__(self, module: Module) -> None:
         self.module = module
         # There spirv-cross would make a vertex's member of any output.
-        self.is_mesh = any(entry.model == ExecutionModel.MeshEXT for entry in module.entry_points)
+        self.is_mesh = any(
+            entry.model in (ExecutionModel.MeshEXT, ExecutionModel.TaskEXT) for entry in module.entry_points
+        )
         self.before: list[str] = []
         # The entry point, if it is ours.
         self.after = ""
@@ -124,11 +126,14 @@ class OwnText:
     @contextlib.contextmanager
     def remapping(self) -> Iterator[list[str]]:
         """While this lasts, the module is as spirv-cross needs it for the arguments that are given."""
-        module, arguments = self.module, []
-        listed, version = module.entry_points[0].interface, module.version
-        module.entry_points[0].interface = list(dict.fromkeys([*listed, *self.remapped]))
+        module, entry, arguments = self.module, self.module.entry_points[0], []
+        listed, version, model = entry.interface, module.version, entry.model
+        if self.after and model == ExecutionModel.Geometry:
+            # All that was particular to the stage is in our text, and not every release knows it.
+            entry.model = ExecutionModel.Vertex
+        entry.interface = list(dict.fromkeys([*listed, *self.remapped]))
         if not module.source_bound:
-            module.entry_points[0].interface += self.named
+            entry.interface += self.named
             module.version = max(version, _LISTS_EVERY_VARIABLE)
         # Only inputs and outputs can be remapped, and a barrier ends the use of what was loaded from an output alone.
         storage = StorageClass.Input if self.is_mesh else StorageClass.Output
@@ -138,7 +143,7 @@ class OwnText:
         try:
             yield arguments
         finally:
-            module.entry_points[0].interface, module.version = listed, version
+            entry.interface, module.version, entry.model = listed, version, model
             for variable in self.remapped:
                 variable.operands[0] = StorageClass.Private
 

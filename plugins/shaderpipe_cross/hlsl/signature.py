@@ -6,49 +6,24 @@ spirv-cross calls every varying TEXCOORD and orders them its own way, but Direct
 position. So the entry point is ours, with the source's signature, and calls the one that spirv-cross prints.
 """
 
-import re
-
-from shaderpipe.analysis.uses import reached_from
 from shaderpipe.errors import InputError
 from shaderpipe.hooks import Job
-from shaderpipe.interface.decoding import group_size, peel_arrays, varying_of
 from shaderpipe.interface.linking import interface_of
-from shaderpipe.interface.model import Interface, Port
-from shaderpipe.ir import Inst, Module, Op, constant_bits
-from shaderpipe.ir.emitter import Emitter
-from shaderpipe.ir.rewriting import rewrite
-from shaderpipe.ir.spv import Decoration, ExecutionMode, StorageClass
-from shaderpipe.ir.types import length_of
-from shaderpipe.reflection import Varying
+from shaderpipe.interface.model import Interface
+from shaderpipe.ir import Module
+from shaderpipe.ir.spv import Decoration
+from shaderpipe_cross.hlsl.entry import Entry, semantic_of
+from shaderpipe_cross.hlsl.geometry import GeometryEntry
 from shaderpipe_cross.hlsl.options import model_hint
-from shaderpipe_cross.hlsl.own_text import OwnText, own_text, type_name
-from shaderpipe_cross.unused import drop_unused
-from shaderpipe_cross.variables import CHAINS, instructions, path_of, remove_variables
+from shaderpipe_cross.hlsl.own_text import OwnText, own_text
 
-INNER_ENTRY = "spMain"
-# The built-ins that DXIL reads by an operation, and so has in no signature.
-_SEMANTICS = {
-    "GlobalInvocationId": "SV_DispatchThreadID",
-    "WorkgroupId": "SV_GroupID",
-    "LocalInvocationId": "SV_GroupThreadID",
-    "LocalInvocationIndex": "SV_GroupIndex",
-    "SampleId": "SV_SampleIndex",
-    "SampleMask": "SV_Coverage",
-    "FullyCoveredEXT": "SV_InnerCoverage",
-    "ViewIndex": "SV_ViewID",
-    "BaseVertex": "SV_StartVertexLocation",
-    "BaseInstance": "SV_StartInstanceLocation",
-}
-_BASES = {"VertexIndex": "BaseVertex", "InstanceIndex": "BaseInstance"}
-_MODIFIERS = {"flat": "nointerpolation", "linear": ""}
 _SPARE_LOCATION = 1000
-_ONE = 0x3F80_0000
 
 
 def has_own_entry(module: Module, interface: Interface) -> bool:
     """SPIR-V and kernels have no signature to keep."""
     ports = interface.inputs + interface.outputs
-    is_plain = interface.stage in ("vertex", "pixel", "compute") and not module.source_bound
+    is_plain = interface.stage in ("vertex", "pixel", "compute", "geometry") and not module.source_bound
     return is_plain and all(port.varying.semantic for port in ports)
 
 
@@ -57,7 +32,7 @@ def run(job: Job, _: None) -> None:
     if interface is not None and interface.stage == "mesh" and not module.source_bound:
         _name_by_macros(interface, own_text(job))
     elif interface is not None and interface.entry is not None and has_own_entry(module, interface):
-        entry = _Entry(module, interface, own_text(job))
+        entry = (GeometryEntry if interface.stage == "geometry" else Entry)(module, interface, own_text(job))
         entry.write()
         model = job.config.options("hlsl").shader_model
         for feature, first in entry.needs.items():
@@ -71,177 +46,4 @@ def _name_by_macros(interface: Interface, own: OwnText) -> None:
         if port.variable is not None and port.varying.location is not None:
             port.variable.redecorate(Decoration.Location, number)
             port.variable.undecorate(Decoration.Component)
-            own.before.append(f"#define TEXCOORD{number} {_semantic(port.varying)}")
-
-
-class _Entry:
-    def __init__(self, module: Module, interface: Interface, own: OwnText) -> None:
-        assert interface.entry is not None
-        self.module, self.interface, self.entry, self.own = module, interface, interface.entry, own
-        self.inputs: list[str] = []
-        self.outputs: list[str] = []
-        self.prologue: list[str] = []
-        self.epilogue: list[str] = []
-        # The static that takes the place of each input and output.
-        self.statics: dict[Inst, Inst] = {}
-        # By built-in, a static with the value that Direct3D gives, where Vulkan's differs.
-        self.unconverted: dict[str, Inst] = {}
-        # The first shader model of each feature that only the entry point shows.
-        self.needs: dict[str, str] = {}
-
-    def write(self) -> None:
-        rewrite(self.module, self._as_direct3d)
-        drop_unused(self.module)
-        self.used = reached_from(self.entry.function)
-        for port in self.interface.inputs:
-            self._port(port, self.interface.inputs)
-        for variable in self.module.globals.copy():
-            if variable in self.used and variable not in self.statics and _is(variable, StorageClass.Input):
-                self._outside_signature(variable)
-        for port in self.interface.outputs:
-            self._port(port, self.interface.outputs)
-        # What is left serves Vulkan alone, such as the point size.
-        for variable in self.module.globals.copy():
-            if _is(variable, StorageClass.Output):
-                self._static(variable)
-        self._replace_variables()
-        self.own.after = self._text()
-
-    def _as_direct3d(self, code: Emitter, inst: Inst) -> Inst | None:
-        """Take back the reader's conversions to Direct3D's values, which HLSL gives by itself."""
-        if _loaded(inst) == "HelperInvocation":
-            # Or spirv-cross gives its entry point a struct of no inputs.
-            return code.emit(Op.IsHelperInvocationEXT, code.bool, [])
-        if inst.op == Op.ISub and _BASES.get(_loaded(inst.ref(0)), "?") == _loaded(inst.ref(1)):
-            return code.load(self._unconverted(_loaded(inst.ref(0)), code.uint))
-        if inst.op == Op.FDiv and constant_bits(inst.ref(0)) == _ONE:
-            divisor = inst.ref(1)
-            if divisor.op == Op.CompositeExtract and (_loaded(divisor.ref(0)), divisor.literal(1)) == ("FragCoord", 3):
-                return code.load(self._unconverted("FragCoord", code.float))
-        return None
-
-    def _unconverted(self, builtin: str, type: Inst) -> Inst:
-        if builtin not in self.unconverted:
-            name = "spW" if builtin == "FragCoord" else f"sp{builtin}"
-            self.unconverted[builtin] = self.own.variable(type, name)
-            self.own.before.append(f"static {type_name(type)} {name};")
-        return self.unconverted[builtin]
-
-    def _static(self, variable: Inst, fallback: str = "") -> str:
-        if variable not in self.statics:
-            type = variable.result_type.ref(1)
-            element, lengths, _ = peel_arrays(type)
-            name = variable.name or fallback or f"sp{varying_of(variable).builtin}"
-            self.statics[variable] = self.own.variable(type, name)
-            self.own.before.append(f"static {type_name(element)} {name}{''.join(f'[{n}]' for n in lengths)};")
-        return self.own.remapped[self.statics[variable]]
-
-    def _outside_signature(self, variable: Inst) -> None:
-        semantic = _SEMANTICS.get(varying_of(variable).builtin)
-        if semantic is not None:
-            element, lengths, _ = peel_arrays(variable.result_type.ref(1))
-            name, count = self._static(variable, semantic.replace("SV_", "sp")), length_of(element)
-            scalar = "int" if semantic == "SV_StartVertexLocation" else "uint"
-            if semantic.startswith("SV_Start"):
-                self.needs[semantic] = "6.8"
-            self.inputs.append(f"{scalar}{count if count > 1 else ''} {name} : {semantic};")
-            self.prologue.append(f"{name}{'[0]' * len(lengths)} = spInput.{name};")
-
-    def _port(self, port: Port, ports: list[Port]) -> None:
-        varying, variable, is_input = port.varying, port.variable, ports is self.interface.inputs
-        if variable is None:
-            return
-        static = self._static(variable)
-        shared = [other.varying for other in ports if other.variable is variable]
-        member = static if len(shared) == 1 else f"{static}{varying.semantic_index}"
-        (self.inputs if is_input else self.outputs).append(_member(varying, member))
-        outer = f"spInput.{member}" if is_input else f"spOutput.{member}"
-        if variable.decoration(Decoration.PerVertexKHR) is not None:
-            rows = [f"[{row}]" for row in range(varying.rows)] if varying.rows > 1 else [""]
-            pairs = [(f"{static}[{n}]{row}", f"GetAttributeAtVertex({outer}{row}, {n})") for n in "012" for row in rows]
-        elif varying.builtin and peel_arrays(variable.result_type.ref(1))[1]:
-            first = sum(each.rows * each.components for each in shared if each.semantic_index < varying.semantic_index)
-            pairs = [(f"{static}[{first + at}]", outer + part) for at, part in enumerate(_scalars(varying))]
-        elif varying.rows > 1:
-            pairs = [(f"{static}[{row}]", f"{outer}[{row}]") for row in range(varying.rows)]
-        else:
-            is_short = length_of(variable.result_type.ref(1)) > varying.components
-            pairs = [(static + f".{'xyzw'[: varying.components]}" * is_short, outer)]
-        if not is_input:
-            self.epilogue += [f"{outside} = {inside};" for inside, outside in pairs]
-            return
-        if variable in self.used:
-            self.prologue += [f"{inside} = {outside};" for inside, outside in pairs]
-            self._convert(varying, static)
-        if varying.builtin in self.unconverted:
-            name = self.own.remapped[self.unconverted[varying.builtin]]
-            self.prologue.append(f"{name} = {outer}{'.w' * (varying.builtin == 'FragCoord')};")
-
-    def _convert(self, varying: Varying, static: str) -> None:
-        """For what `_as_direct3d` did not find."""
-        if varying.builtin == "FragCoord" and varying.components == 4:
-            self.prologue.append(f"{static}.w = 1.0 / {static}.w;")
-        base = _BASES.get(varying.builtin)
-        if base and any(each.op == Op.Variable and varying_of(each).builtin == base for each in self.used):
-            self.prologue.append(f"{static} += spInput.{_SEMANTICS[base].replace('SV_', 'sp')};")
-
-    def _replace_variables(self) -> None:
-        for inst in instructions(self.module):
-            if inst.op in CHAINS and path_of(inst)[0] in self.statics:
-                inst.type = self.module.pointer_type(StorageClass.Private, inst.result_type.ref(1))
-        for function in self.module.functions:
-            function.replace_uses(self.statics.copy())
-        unused = {each for each in self.module.globals if _is(each, StorageClass.Input) and each not in self.used}
-        remove_variables(self.module, unused.union(self.statics))
-
-    def _text(self) -> str:
-        function, lines = self.entry.function, []
-        for name, members in (("spInputs", self.inputs), ("spOutputs", self.outputs)):
-            if members:
-                lines += [f"struct {name}", "{", *[f"    {member}" for member in members], "};", ""]
-        if function.mode(ExecutionMode.EarlyFragmentTests) is not None:
-            lines.append("[earlydepthstencil]")
-            notes = function.annotations or []
-            function.annotations = [note for note in notes if note.operands != [ExecutionMode.EarlyFragmentTests]]
-        sizes = self.interface.stated.wave_sizes
-        if sizes:
-            self.needs["range of wave sizes" if len(sizes) > 1 else "[WaveSize]"] = "6.8" if len(sizes) > 1 else "6.6"
-            preferred = [sizes[0]] * (sizes[0] != min(sizes))
-            stated = [min(sizes), max(sizes), *preferred] if len(sizes) > 1 else sizes
-            lines.append(f"[WaveSize({', '.join(map(str, stated))})]")
-        if self.interface.stage == "compute":
-            lines.append(f"[numthreads({', '.join(map(str, group_size(self.entry)))})]")
-        body = [*self.prologue, f"{INNER_ENTRY}();"]
-        if self.outputs:
-            body += ["spOutputs spOutput;", *self.epilogue, "return spOutput;"]
-        head = f"{'spOutputs' if self.outputs else 'void'} main({'spInputs spInput' if self.inputs else ''})"
-        return "\n".join([*lines, head, "{", *[f"    {line}" for line in body], "}", ""])
-
-
-def _is(inst: Inst, storage: int) -> bool:
-    return inst.op == Op.Variable and inst.literal(0) == storage
-
-
-def _loaded(value: Inst) -> str:
-    """The built-in that it is a load of, or ""."""
-    return varying_of(value.ref(0)).builtin if value.op == Op.Load and value.ref(0).op == Op.Variable else ""
-
-
-def _semantic(varying: Varying) -> str:
-    name = re.sub(r"\W|^(?=\d)", "_", varying.semantic, flags=re.ASCII)
-    return name if name.upper().startswith("SV_") and not varying.semantic_index else f"{name}{varying.semantic_index}"
-
-
-def _member(varying: Varying, name: str) -> str:
-    is_bool = varying.builtin == "FrontFacing"
-    scalar = "bool" if is_bool else {"f": "float", "i": "int"}.get(varying.scalar[0], "uint")
-    modifier = "" if is_bool else _MODIFIERS.get(varying.interpolation, varying.interpolation.replace("-", " "))
-    semantic = _semantic(varying)
-    type = scalar + (str(varying.components) if varying.components > 1 else "")
-    return f"{modifier} {type} {name}{f'[{varying.rows}]' if varying.rows > 1 else ''} : {semantic};".lstrip()
-
-
-def _scalars(varying: Varying) -> list[str]:
-    rows = [f"[{row}]" for row in range(varying.rows)] if varying.rows > 1 else [""]
-    columns = [f".{letter}" for letter in "xyzw"[: varying.components]] if varying.components > 1 else [""]
-    return [row + column for row in rows for column in columns]
+            own.before.append(f"#define TEXCOORD{number} {semantic_of(port.varying)}")

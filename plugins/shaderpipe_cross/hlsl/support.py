@@ -56,7 +56,7 @@ BY_MODEL: list[Row[str]] = [
     Row("16-bit types", "Capability.Float16 Capability.Int16 Capability.StorageBuffer16BitAccess", "6.2"),
     Row("SV_ShadingRate", "BuiltIn.ShadingRateKHR BuiltIn.PrimitiveShadingRateKHR", "6.4"),
     Row("ray queries", "Op.TypeRayQueryKHR", "6.5"),
-    Row("mesh shaders", "ExecutionModel.MeshEXT", "6.5"),
+    Row("mesh or amplification shaders", "ExecutionModel.MeshEXT ExecutionModel.TaskEXT", "6.5"),
     Row("bitwise prefixes", _BITWISE, "6.5", lambda inst: inst.literal(1) == GroupOperation.ExclusiveScan),
     Row("64-bit atomics", _ATOMICS, "6.6", _is_wide),
     Row("derivatives in compute shaders", "Capability.ComputeDerivativeGroupQuadsKHR", "6.6"),
@@ -80,11 +80,14 @@ BY_MODEL: list[Row[str]] = [
 ]
 # Each needs its hint.
 NEVER: list[Row[str]] = [
-    Row("geometry shaders", "ExecutionModel.Geometry", _KEEP_DXIL),
+    Row(
+        "geometry shaders with several streams",
+        "Op.EmitStreamVertex Op.EndStreamPrimitive Decoration.Stream",
+        _KEEP_DXIL,
+    ),
     Row(
         "hull or domain shaders", "ExecutionModel.TessellationControl ExecutionModel.TessellationEvaluation", _KEEP_DXIL
     ),
-    Row("amplification shaders", "ExecutionModel.TaskEXT", _KEEP_DXIL),
     Row("ray-tracing stages", signs_of("ExecutionModel.", _RAY_STAGES), _KEEP_DXIL),
     Row(
         "derivatives in a group that is neither one row nor made of squares",
@@ -114,6 +117,7 @@ NEVER: list[Row[str]] = [
 # Without the source's signature, spirv-cross writes the entry point.
 WITHOUT_SIGNATURE: list[Row[str]] = [
     Row("SV_ShadingRate", "BuiltIn.ShadingRateKHR BuiltIn.PrimitiveShadingRateKHR", 'Set dxc.route = "dxil".'),
+    Row("geometry shaders", "ExecutionModel.Geometry", 'Give DXIL, or HLSL with dxc.route = "dxil".'),
     Row("base vertex or instance", "BuiltIn.BaseVertex BuiltIn.BaseInstance", "Pass it in a constant buffer."),
     Row(
         "inputs or outputs that share a location",

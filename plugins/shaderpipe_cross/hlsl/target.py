@@ -7,13 +7,20 @@ from shaderpipe.hooks import Job
 from shaderpipe.interface.linking import interface_of
 from shaderpipe.ir.spv import BuiltIn
 from shaderpipe.spirv.writer import write_spirv
+from shaderpipe_cross.hlsl.entry import INNER_ENTRY
 from shaderpipe_cross.hlsl.options import HlslOptions
 from shaderpipe_cross.hlsl.own_text import own_text
-from shaderpipe_cross.hlsl.signature import INNER_ENTRY
 from shaderpipe_cross.runner import translate
 
-# Direct3D's and spirv-cross's names for a stage.
-_STAGES = {"vertex": ("vs", "vert"), "pixel": ("ps", "frag"), "compute": ("cs", "comp"), "mesh": ("ms", "mesh")}
+# Direct3D's name for a stage, and spirv-cross's for what it prints inside our entry point.
+_STAGES = {
+    "vertex": ("vs", "vert"),
+    "pixel": ("ps", "frag"),
+    "compute": ("cs", "comp"),
+    "geometry": ("gs", "vert"),
+    "mesh": ("ms", "mesh"),
+    "amplification": ("as", "task"),
+}
 _WIDE = re.compile(r"\b[iu]64vec[234]\b")
 _REPACK = "Move its members to offsets that a cbuffer can have, as -fvk-use-dx-layout does."
 _SIXTEEN_BITS = {"Float16", "Int16", "StorageBuffer16BitAccess", "UniformAndStorageBuffer16BitAccess"}
@@ -47,6 +54,8 @@ def write(job: Job) -> bytes:
         elif error.message.endswith(f"builtin in HLSL: {BuiltIn.PointSize}"):
             error.message = "HLSL has no point size"
             error.hint = 'Add "--hlsl-enable-compat" to hlsl.arguments, which drops it.'
+        elif interface.stage == "amplification" and "Unsupported" in error.message:
+            error.message, error.hint = "this spirv-cross writes no amplification shaders", "Use a newer spirv-cross."
         raise
     # Older releases use GLSL's names for these.
     wide = [
