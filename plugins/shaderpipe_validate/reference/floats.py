@@ -144,7 +144,7 @@ def multiply(a: Value, b: Value, precise: bool = False) -> Value:
         if difference.cancelled is not None and np.count_nonzero(difference.cancelled):
             # A driver may multiply the terms before it subtracts them, as in a + t(b - a) = a(1 - t) + bt.
             rounds = (factor.view(np.uint64) & format.term_tail != 0) | (abs(factor) > format.ulp**-0.5)
-            size = size + np.fmax(difference.cancelled * abs(factor) * rounds, 0)
+            size = size + np.fmax(difference.cancelled * np.maximum(abs(factor), 1) * rounds, 0)
     return settle(span, size * format.ulp, a)
 
 
