@@ -1,8 +1,12 @@
 """Any graph is said within Tint's limits, and takes the paths that it should."""
 
+import random
+
 import pytest
 
 from shaderpipe.interface.linking import decode_interface
+from shaderpipe.ir import Inst, Op
+from shaderpipe.ir.spv import BuiltIn, Decoration, ExecutionMode, Scope
 from shaderpipe.text.printer import print_module
 from support import graphs
 from support.device import U, as_uints, words
@@ -11,12 +15,23 @@ from support.webgpu import assert_tint_takes, from_glsl, on_dawn, on_wgpu, write
 HEAD = "#version 460\nlayout(local_size_x = 8) in; layout(binding = 0) buffer Words { uint words[]; };\n"
 
 
-def walk(graph, seed, monkeypatch, settings=None):
+def add_barriers(module, seed):
+    for block in module.functions[0].blocks:
+        if random.Random(f"{seed}/{block.name}").random() < 0.25:
+            scopes = [module.u32(Scope.Workgroup)] * 2
+            block.body.insert(len(block.body) // 2, Inst(Op.ControlBarrier, None, [*scopes, module.u32(0)]))
+
+
+def walk(graph, seed, monkeypatch, settings=None, change=lambda module, seed: None):
     walker = graphs.Walker(graph)
     module = walker.module()
+    change(module, seed)
     module.description = decode_interface(module)
     result = write(print_module(module).encode(), settings)
-    monkeypatch.setattr(graphs, "run_compute", lambda _, buffers, groups, executor: on_wgpu(result, buffers, groups))
+    step = graphs.LANES // result.reflection["group_size"][0]
+    monkeypatch.setattr(
+        graphs, "run_compute", lambda _, buffers, groups, executor: on_wgpu(result, buffers, groups * step)
+    )
     walker.check(b"", graphs.random_paths(graph, seed, 16))
     return result
 
@@ -33,6 +48,25 @@ def test_random_graphs(algorithm, monkeypatch):
 @pytest.mark.slow
 def test_many_random_graphs(monkeypatch):
     assert_tint_takes({seed: walk(graphs.random_graph(seed, 5 + seed % 60), seed, monkeypatch) for seed in range(400)})
+
+
+def by_group(module, seed):
+    """Each group of one thread takes a path, so every branch is uniform in fact."""
+    add_barriers(module, seed)
+    module.functions[0].annotations = None
+    module.functions[0].add_mode(ExecutionMode.LocalSize, 1, 1, 1)
+    thread = next(each for each in module.globals if each.decoration(Decoration.BuiltIn) is not None)
+    thread.redecorate(Decoration.BuiltIn, BuiltIn.WorkgroupId)
+
+
+@pytest.mark.parametrize("count", [4, pytest.param(150, marks=pytest.mark.slow)])
+@pytest.mark.parametrize("change", [add_barriers, by_group])
+def test_barriers_in_random_graphs(change, count, monkeypatch):
+    results = {
+        seed: walk(graphs.random_graph(seed, 6 + seed % 17), seed, monkeypatch, None, change) for seed in range(count)
+    }
+    assert any(b"waiting" in result.data for result in results.values()) == (change is add_barriers)
+    assert_tint_takes(results)
 
 
 def nested(depth, heart):

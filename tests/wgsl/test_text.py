@@ -18,14 +18,15 @@ from support.webgpu import assert_tint_takes, dawn_package, from_glsl, write
 def test_a_loop_reads_as_if_written_by_hand():
     text = write("barriers.plain").data.decode()
     expected = """\
+        var i = 0u;
         loop {
             tile[local_index] = v2;
             workgroupBarrier();
             v2 = tile[(local_index + 17u) & 63u] + v2 * 3u;
             workgroupBarrier();
-            let v4 = v3 + 1u;
-            if v3 == workgroup_id.x + 1u { break; }
-            v3 = v4;
+            let v3 = i + 1u;
+            if i == workgroup_id.x + 1u { break; }
+            i = v3;
         }
 """
     assert expected in text

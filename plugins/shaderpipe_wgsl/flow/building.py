@@ -22,8 +22,8 @@ from shaderpipe_wgsl.flow.statements import (
 )
 
 
-def _prune(function: Function) -> set[Block]:
-    """Remove the instructions that nothing uses. Gives the blocks that nothing reaches, which are left empty."""
+def _prune(function: Function, reused: set[Inst]) -> set[Block]:
+    """Remove the instructions that nothing uses, and note the sums that are used twice. Gives the unreached blocks."""
     reached, live = new_mark(), new_mark()
     blocks = [function.blocks[0]]
     blocks[0].mark = reached
@@ -41,9 +41,12 @@ def _prune(function: Function) -> set[Block]:
     while pending:
         inst = pending.pop()
         for at, operand in enumerate(inst.operands):
-            if not isinstance(operand, Inst) or operand.mark == live or isinstance(operand, Block):
+            if not isinstance(operand, Inst) or isinstance(operand, Block):
                 continue
-            if inst.op != Op.Phi or inst.label(at + 1).mark == reached:
+            if operand.mark == live:
+                if operand.op == Op.IAdd:
+                    reused.add(operand)
+            elif inst.op != Op.Phi or inst.label(at + 1).mark == reached:
                 operand.mark = live
                 pending.append(operand)
     for block in function.blocks:
@@ -64,7 +67,8 @@ def build(module: Module, function: Function) -> Routine:
 class _Builder:
     def __init__(self, module: Module, function: Function) -> None:
         self.routine = Routine(module, function)
-        self.unreached = _prune(function)
+        self.reused: set[Inst] = set()
+        self.unreached = _prune(function, self.reused)
         self.targets: dict[tree.Statement, Statement] = {}
         self.continued: set[Statement] = set()
         self.loops: list[tuple[tree.Loop, Repeat]] = []
@@ -175,11 +179,22 @@ class _Builder:
         if repeat not in self.continued:
             _extend(repeat.body, continuing)
             if repeat.until is not None:
-                repeat.body += [Branch(repeat.until, [repeat.done, Jump(repeat)], []), repeat.again]
+                later = self._steps_after_test(repeat)
+                repeat.body += [Branch(repeat.until, [repeat.done, Jump(repeat)], []), *later, repeat.again]
             repeat.continuing, repeat.until, repeat.done, repeat.again = [], None, Assign([]), Assign([])
         if until is None and not self._can_end(loop, repeat):
             # WGSL refuses a loop with no way out.
             repeat.body.insert(0, Branch(self.routine.module.boolean(False), [Jump(repeat)], []))
+
+    def _steps_after_test(self, repeat: Repeat) -> list[Statement]:
+        """Take out the sums that only the next trip needs, so that they can be written as `i += 1`."""
+        run = repeat.body[-1] if repeat.body else None
+        if not isinstance(run, Run):
+            return []
+        given = [value for _, value in repeat.again.pairs]
+        steps = [inst for inst in run.insts if inst.op == Op.IAdd and inst not in self.reused and inst in given]
+        run.insts = [inst for inst in run.insts if inst not in steps]
+        return [Run(steps)] if steps else []
 
     def _can_end(self, loop: tree.Loop, repeat: Repeat) -> bool:
         merge = loop.header.merge

@@ -48,7 +48,9 @@ def coalesce(routine: Routine, plan: Plan) -> dict[Inst, Inst]:
             leaders[each] = first
             if each in plan.signed:
                 plan.signed.add(first)
-    return leaders
+            if each in plan.counters:
+                plan.counters.add(first)
+    return {value: leader for value, leader in leaders.items() if len(groups[leader]) > 1}
 
 
 class _Liveness:

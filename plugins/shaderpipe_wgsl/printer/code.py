@@ -4,13 +4,14 @@ from __future__ import annotations
 
 from typing import Final
 
-from shaderpipe.ir import Inst, Op, constant_bits
+from shaderpipe.errors import InternalError
+from shaderpipe.ir import Inst, Op, constant_bits, op_name
 from shaderpipe.ir.grammar import OpSet
 from shaderpipe.ir.types import length_of, part_type
 from shaderpipe_wgsl.features import lacks
 from shaderpipe_wgsl.printer.expressions import ATOM, UNARY, Expr, converted, swizzle, type_name
 from shaderpipe_wgsl.printer.plan import Plan, changes_only_sign
-from shaderpipe_wgsl.printer.scopes import Item, Line, Local, Scope, Set
+from shaderpipe_wgsl.printer.scopes import If, Item, Line, Local, Scope, Set
 from shaderpipe_wgsl.printer.shader import LITERALS, Shader
 from shaderpipe_wgsl.sizes import count_of
 
@@ -66,6 +67,8 @@ class Code:
             if value in self.reading:
                 del self.reading[value]
                 self.reads = True
+        elif value in self.plan.inlined and value not in self.locals:
+            raise InternalError(f"the result of {op_name(value.op)} is printed twice, but has no name")
         else:
             found = self.shader.globals.get(value) or self.local(value).value
         return converted(found, kind) if kind else found
@@ -140,6 +143,10 @@ class Code:
             name = Expr(self._name(value, kind), kind, length_of(type))
             text = type_name(kind, name.count) if kind else self.types.text(type)
             local = self.locals[value] = Local(name, text, self.scope)
+            last = self.scope.items[-1] if self.scope.items else None
+            if isinstance(last, If):
+                # What uses it must come after its declaration.
+                last.is_guard = False
             if value.op == Op.Variable:
                 local.is_mutable = True
                 local.leave_loops()
@@ -161,6 +168,8 @@ class Code:
         if self.fixes_kinds:
             # It may become a private variable.
             return names.at_module(wanted or "v", "v")
+        if not wanted and value in self.plan.counters:
+            wanted = next(iter([letter for letter in "ijklmn" if names.is_free(letter)]), "i")
         return names.in_function(wanted) if wanted else names.numbered("c" if kind == "b" else "v")
 
     def spell(self, value: Inst) -> Expr:

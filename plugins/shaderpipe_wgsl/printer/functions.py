@@ -53,7 +53,8 @@ DERIVATIVES: Final[dict[int, str]] = {
 
 def derivative(code: Code, inst: Inst) -> Expr:
     needs_quads(code)
-    return like(DERIVATIVES[inst.op], [code.get(inst.ref(0))])
+    value = code.get(inst.ref(0))
+    return converted(like(DERIVATIVES[inst.op], [converted(value, "f")]), value.kind)
 
 
 def needs_quads(code: Code) -> None:

@@ -107,6 +107,8 @@ def _call(code: Code, inst: Inst) -> Expr | None:
     arguments = [
         memory.address(code, each) if each.result_type.op == Op.TypePointer else code.declared(each) for each in given
     ]
+    if any([each.op == Op.AccessChain or each.op == Op.InBoundsAccessChain for each in given]):
+        code.shader.features.language.add("unrestricted_pointer_parameters")
     type = inst.result_type
     value = call(code.shader.globals[inst.ref(0)].text, arguments, code.types.kind(type), length_of(type))
     code.before_write()

@@ -129,7 +129,8 @@ def share(code: Code, inst: Inst, value: Expr) -> Expr:
 
 def store(code: Code, pointer: Inst, source: Inst) -> None:
     if root_of(pointer) in code.shader.dropped:
-        code.get(source)
+        if code.get(source).text != "1.0":
+            code.shader.warnings["WebGPU's points are one pixel wide, so their size is dropped"] = "Draw quads."
         return
     if pointer.op == Op.Variable and pointer.literal(0) == StorageClass.Function:
         value = code.declared(source)

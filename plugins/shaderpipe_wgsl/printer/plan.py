@@ -41,6 +41,7 @@ class Plan:
         self.final: set[Inst] = set()
         # The integers that are better declared as i32.
         self.signed: set[Inst] = set()
+        self.counters: set[Inst] = set()
         self.assigns: list[Assign] = []
         self._shared_loads = shared_loads
         self._used: set[Inst] = set()
@@ -76,6 +77,8 @@ class Plan:
                     self._assign(statement.again)
         for assign in self.assigns:
             for target, value in assign.pairs:
+                if value.op == Op.IAdd and value.operands[0] is target and value.ref(1).op == Op.Constant:
+                    self.counters.add(target)
                 if value in self.signed:
                     self.signed.add(target)
 

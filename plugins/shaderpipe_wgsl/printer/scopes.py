@@ -105,7 +105,7 @@ class Set(Item):
 
 class If(Item):
     def __init__(self, condition: Expr, then: Scope, otherwise: Scope) -> None:
-        if then.is_empty():
+        if then.is_empty() or (condition.operator == "!" and not otherwise.is_empty()):
             condition, then, otherwise = negation(condition), otherwise, then
         self.condition = condition
         self.then = then

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import Final
+
 from shaderpipe.ir import Inst, Module, Op, op_name
 from shaderpipe.ir.spv import StorageClass
 from shaderpipe.ir.types import length_of
@@ -9,6 +11,9 @@ from shaderpipe_wgsl.features import Features, lacks
 from shaderpipe_wgsl.printer.expressions import type_name
 from shaderpipe_wgsl.printer.names import Names, legal
 from shaderpipe_wgsl.sizes import Sizes, count_of, round_up
+
+# Tint's limit.
+_MAX_LENGTH: Final = 65535
 
 
 class Types:
@@ -63,6 +68,8 @@ class Types:
         if op == Op.TypeArray:
             if type.ref(1).op != Op.Constant:
                 raise lacks("arrays whose length is a specialization constant", "Make the length a plain constant.")
+            if count_of(type) > _MAX_LENGTH and type not in self._laid_out:
+                raise lacks(f"arrays of over {_MAX_LENGTH:,} elements outside buffers", "Keep it in a buffer.")
             return f"array<{self.text(type.ref(0), atomic)}, {count_of(type)}>"
         if op == Op.TypeRuntimeArray:
             return f"array<{self.text(type.ref(0), atomic)}>"
