@@ -154,3 +154,7 @@ def test_an_index_past_a_member_is_open_unless_numerics_are_exact():
     more = {Register("b", 0): Buffer(np.arange(12, dtype="<u4").tobytes(), "uniform")}
     assert certain(run("overrunning", more=more).resources[RESULTS])[:3] == [0, 4, None]
     assert certain(run("overrunning", more=more, exact=True).resources[RESULTS])[:3] == [0, 4, 8]
+
+
+def test_lanes_need_not_meet_on_a_side_exit_of_a_loop():
+    assert certain(run("leaving", [5], wave_size=8).resources[RESULTS])[:8] == [None] * 4 + [8] * 4

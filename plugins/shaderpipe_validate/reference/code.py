@@ -12,7 +12,7 @@ from shaderpipe_dxil.program import llvm
 from shaderpipe_validate.reference import operations, variables
 from shaderpipe_validate.reference.instructions import Step, step_of
 from shaderpipe_validate.reference.operations.table import Site, operation_name
-from shaderpipe_validate.reference.schedule import Loop, schedule
+from shaderpipe_validate.reference.schedule import Loop, schedule, side_blocks
 from shaderpipe_validate.reference.values import UNSIGNED, Value, constant, dtype_of
 
 # These do less where their result, or a part of it, is not used.
@@ -96,6 +96,10 @@ class Routine:
             if loops and any(inst.callee and operation_name(inst) in _ELECTIONS for inst in block.instructions)
         }
         self.exit = len(self.schedule.places)
+
+    @functools.cached_property
+    def side_blocks(self) -> set[llvm.Block]:
+        return side_blocks(self.schedule)
 
     def register(self, value: llvm.Value) -> int:
         key = (value.type, value.value) if isinstance(value, llvm.Integer) else value

@@ -65,6 +65,7 @@ class Activation:
             raise StepLimitError("a loop did not end")
         if machine.ways is None or (machine.mask & ~machine.unsure).any():
             result.reached.add((self.routine.function.name, block.index))
+        machine.aside = machine.waves is not None and block in self.routine.side_blocks
         for register, value in zip(code.phis, phis, strict=True):
             registers[register] = value
         for step, register, operands, machine.site in code.steps:

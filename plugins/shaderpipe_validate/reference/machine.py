@@ -49,6 +49,8 @@ class Machine(Lanes):
         self.waves: Any = None
         self.quads: Any = None
         self.may_scatter = False
+        # Whether the running block is one of `side_blocks`.
+        self.aside = False
         self.wave_size = run.freedom.wave_size
 
     def variable(self, key: Any) -> Any:

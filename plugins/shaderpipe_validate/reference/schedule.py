@@ -57,6 +57,25 @@ def schedule(function: llvm.Function) -> Schedule:
     return result
 
 
+def side_blocks(schedule: Schedule) -> set[llvm.Block]:
+    """Those behind a loop that its natural end, the exit of its latch or else of its header, does not lead to. In the
+    source they came before a `break` or a `return`, so lanes that left in different rounds may run them apart."""
+    exits: dict[Loop, list[tuple[llvm.Block, llvm.Block]]] = {}
+    for block, loops in schedule.loops.items():
+        for target in successors(block):
+            for loop in loops:
+                if loop not in schedule.loops[target]:
+                    exits.setdefault(loop, []).append((block, target))
+    found: set[llvm.Block] = set()
+    for loop, edges in exits.items():
+        later = {block for block, place in schedule.place_of.items() if place > loop.latch}
+        reached = {target: set(_reverse_postorder(target, later)) & later for _, target in edges}
+        ends = [target for block, target in edges if loop.header in successors(block)]
+        ends = ends or [target for block, target in edges if block is loop.header] or list(reached)
+        found |= set().union(*reached.values()) - set.intersection(*(reached[end] for end in ends))
+    return found
+
+
 def _reverse_postorder(entry: llvm.Block, within: set[llvm.Block] | None = None) -> list[llvm.Block]:
     order, seen, stack = [], {entry}, [(entry, reversed(successors(entry)))]
     while stack:

@@ -42,6 +42,9 @@ class Peers:
         self.active = (self.lanes >= 0) & machine.mask[self.lanes]
         # Whether it is in doubt which lanes take part.
         self.unsure = ((machine.unsure | machine.scattered)[self.lanes] & self.active).any(1)
+        if machine.aside:
+            machine.run.explain("a wave operation on the way out of a loop, where lanes may or may not have met")
+            self.unsure |= self.active.sum(1) > 1
         machine.explain(
             machine.scattered, "a wave operation after a waterfall loop that lifetime markers may have changed"
         )

@@ -46,7 +46,8 @@ class Compute(Stage):
             threads = (self.thread - self.thread % 4)[:, None] + np.arange(4)
             machine.quads = np.where(threads < machine.group_size, (machine.index - self.thread)[:, None] + threads, -1)
         machine.may_scatter = shader.minor_version >= 6 and machine.run.freedom.lifetime_markers
-        if machine.wave_size and not (is_square and self.uses_quads):
+        uses_waves = any(name.startswith("Wave") for name in self.context.operations)
+        if machine.wave_size and uses_waves and not (is_square and self.uses_quads):
             self._check_wave_size()
             lanes = machine.index.reshape(-1, machine.group_size)
             lanes = np.pad(lanes, ((0, 0), (0, -machine.group_size % machine.wave_size)), constant_values=-1)
@@ -58,7 +59,7 @@ class Compute(Stage):
             node = self.context.shader.properties.node(tag)
             # The least, and the greatest unless that is 0.
             ends = [node.integer(at) for at in range(min(len(node.operands), 2))]
-            if ends and not ends[0] <= size <= max(ends) and any("Wave" in each for each in self.context.operations):
+            if ends and not ends[0] <= size <= max(ends):
                 raise UnsupportedError(f"the shader's [WaveSize] does not allow the device's waves of {size} lanes")
 
     def op_group_id(self, _: Site, axis: Value) -> Value:
