@@ -117,6 +117,10 @@ def test_root_constants_go_back_to_their_registers():
     assert "Steps_data[2u].y" in text and "Frame_data[0u].y" in text
 
 
+def test_a_short_literal_does_not_widen_its_arithmetic():
+    assert " * uint16_t(100)" in written("native.narrow")[0]
+
+
 def test_an_index_stays_non_uniform():
     assert "tables[NonUniformResourceIndex(spA)][spB]" in written("native.tabled")[0]
 

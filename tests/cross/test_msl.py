@@ -174,7 +174,7 @@ def test_waves_in_words_mean_the_same(tmp_path):
     assert "simd_ballot" in written("native.summed", platform="ios")[0]
 
 
-@pytest.mark.parametrize("name", ["native.stepped", "special.basic-half"])
+@pytest.mark.parametrize("name", ["native.stepped", "native.narrow", "special.basic-half"])
 def test_what_spirv_cross_alone_would_get_wrong(tmp_path, name):
     report = judged(tmp_path, name)
     assert report.result == "passed", report.text()

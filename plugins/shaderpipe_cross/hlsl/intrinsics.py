@@ -7,7 +7,7 @@ Instructions that spirv-cross refuses, or prints as something else, become the H
 """
 
 from shaderpipe.hooks import Job
-from shaderpipe.ir import Inst, Op
+from shaderpipe.ir import Inst, Op, constant_bits
 from shaderpipe.ir.emitter import Emitter
 from shaderpipe.ir.rewriting import rewrite
 from shaderpipe.ir.spv import GLSL, GroupOperation
@@ -32,7 +32,25 @@ _FIRST_IN_BALLOT = (
 def run(job: Job, _: None) -> None:
     own = own_text(job)
     rewrite(job.module, lambda code, inst: _rule(own, code, inst))
+    rewrite(job.module, lambda code, inst: _type_literals(own, code, inst))
     drop_unused(job.module)
+
+
+def _type_literals(own: OwnText, code: Emitter, inst: Inst) -> None:
+    """spirv-cross prints a 16-bit integer as one of 32, which widens the arithmetic around it."""
+    for at, value in enumerate(inst.operands):
+        is_constant = isinstance(value, Inst) and value.op in (Op.Constant, Op.ConstantComposite, Op.ConstantNull)
+        if isinstance(value, Inst) and is_constant and _is_short(value.result_type):
+            type = value.result_type
+            numbers = ", ".join(
+                str(constant_bits(code.component(value, n) if value.operands else value) or 0)
+                for n in range(length_of(type))
+            )
+            inst.operands[at] = code.load(own.constant(type, f"{type_name(type)}({numbers})"))
+
+
+def _is_short(type: Inst) -> bool:
+    return width_of(type) == 16 and scalar_of(type).op == Op.TypeInt
 
 
 def _rule(own: OwnText, code: Emitter, inst: Inst) -> Inst | None:

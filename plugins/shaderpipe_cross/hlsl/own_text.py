@@ -74,12 +74,19 @@ class OwnText:
         self.named: dict[Inst, None] = {}
         # The samplers that our text compares with.
         self.comparing: set[Inst | None] = set()
+        self._constants: dict[str, Inst] = {}
         self._functions: dict[object, Function] = {}
 
     def variable(self, type: Inst, text: str) -> Inst:
         variable = add_variable(self.module, StorageClass.Private, type, "")
         self.remapped[variable] = text
         return variable
+
+    def constant(self, type: Inst, text: str) -> Inst:
+        """A `variable` that all uses of one text share."""
+        if text not in self._constants:
+            self._constants[text] = self.variable(type, text)
+        return self._constants[text]
 
     def name_of(self, variable: Inst) -> str:
         self.named[variable] = None

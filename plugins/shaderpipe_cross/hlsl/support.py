@@ -2,7 +2,9 @@
 
 from shaderpipe.errors import InputError
 from shaderpipe.hooks import Job
+from shaderpipe.interface.decoding import group_size
 from shaderpipe.interface.linking import interface_of
+from shaderpipe.interface.model import Interface
 from shaderpipe.ir import Function, Inst, Op, constant_bits
 from shaderpipe.ir.spv import Decoration, Dim, ExecutionMode, GroupOperation, StorageClass
 from shaderpipe.ir.types import scalar_of, width_of
@@ -37,6 +39,7 @@ def _is_indexed(inst: Inst) -> bool:
 _ATOMICS = signs_of("Op.Atomic", "IAdd And Or Xor SMin SMax UMin UMax Exchange CompareExchange")
 _SCANS = signs_of("Op.GroupNonUniform", "SMin SMax UMin UMax FMin FMax")
 _BITWISE = signs_of("Op.GroupNonUniformBitwise", "And Or Xor")
+_QUADS = "Op.GroupNonUniformQuadSwap Op.GroupNonUniformQuadBroadcast"
 _COMPARISONS = "Op.ImageSampleDrefImplicitLod Op.ImageSampleDrefExplicitLod"
 _RESOURCES = "StorageClass.UniformConstant StorageClass.Uniform StorageClass.StorageBuffer"
 _RAY_STAGES = "RayGenerationKHR IntersectionKHR AnyHitKHR ClosestHitKHR MissKHR CallableKHR"
@@ -137,6 +140,15 @@ IN_MESHES: list[Row[str]] = [
 ]
 
 
+def _would_have_square_quads(interface: Interface) -> bool:
+    """Where the source's were four threads in a row."""
+    entry = interface.entry
+    if entry is None or entry.function.mode(ExecutionMode.DerivativeGroupQuadsKHR) is not None:
+        return False
+    size = group_size(entry)
+    return bool(size) and size[0] % 2 == size[1] % 2 == 0
+
+
 def run(job: Job, _: None) -> None:
     module, interface, model = job.module, interface_of(job.module), job.config.options("hlsl").shader_model
     if interface is None:
@@ -148,4 +160,7 @@ def run(job: Job, _: None) -> None:
             raise InputError("HLSL output has no mesh shaders without a position", hint=_KEEP_DXIL)
     if not has_own_entry(module, interface) and (interface.stage != "mesh" or module.source_bound):
         refuse_missing(module, "HLSL output from SPIR-V", WITHOUT_SIGNATURE, lambda hint: hint)
+    if model >= "6.6" and _would_have_square_quads(interface):
+        row = Row("quads in a row, in a group of even width and height", _QUADS, 'Set hlsl.shader-model = "6.5".')
+        refuse_missing(module, f"shader model {model}", [row], lambda hint: hint)
     refuse_missing(module, f"shader model {model}", BY_MODEL, lambda first: model_hint(model, first))

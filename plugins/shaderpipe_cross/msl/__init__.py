@@ -19,7 +19,7 @@ TARGET = Target(
         "msl-varyings",
         "msl-discards",
         "msl-waves",
-        "msl-products",
+        "msl-floats",
         "explicit-signs",
         "pin-values",
         "fill-switches",
@@ -35,7 +35,7 @@ PASSES: list[Pass] = [
         ("constant_rows", "declare as rows the constants that spirv-cross would misplace"),
         ("varyings", "give each varying a location of its own"),
         ("waves", "move 64-bit values between lanes as two words"),
-        ("products", "keep the sign of a precise product of zero"),
+        ("floats", "keep the sign of a precise zero, and the type of a function of halves"),
         ("discards", "replace demotion where MSL has none"),
     )
 ]

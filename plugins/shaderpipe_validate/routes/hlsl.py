@@ -5,6 +5,7 @@ So the text is held to Direct3D's meaning, with no device and no second trip thr
 
 from __future__ import annotations
 
+import re
 from collections.abc import Hashable
 from typing import Any
 
@@ -25,6 +26,9 @@ from shaderpipe_validate.reference.interpreter import Reference
 from shaderpipe_validate.routes.route import IllegalError, Route, Written
 
 _WAVE_SIZE = 8
+# The translator's own loops, which go on for ever where the source leaves a value open.
+_ADDED_LOOPS = re.compile(rb"\b(atomic_by_exchange|wave_prefix_|wave_match_)")
+_ASKS_HELPERS = re.compile(rb"IsHelperLane.*\bWave[A-Z]", re.DOTALL)
 # The interpreter counts instructions, and `fuel` counts iterations. The text may take more of them than its source.
 _STEPS_IN_ITERATION = 80
 
@@ -67,13 +71,16 @@ class HlslRoute(Route):
         try:
             result = self.reference.run(launch_of(case, self.bench), resources, freedom)
         except model.StepLimitError as error:
-            if b"InterlockedCompareExchange" in self.written.data:
-                raise UnfitInputsError("the interpreter cannot tell when a loop of compare-exchange ends") from error
+            if _ADDED_LOOPS.search(self.written.data):
+                raise UnfitInputsError("the interpreter cannot tell when a loop over lanes or atomics ends") from error
             raise OutOfFuelError(error.message) from error
         except model.UnboundError as error:
             raise IllegalError(f"the text is not bound as its reflection says: {error.message}") from error
         except model.UnusableInputsError as error:
             raise UnfitInputsError(error.message, hint=error.hint) from error
+        places = [*result.resources.values(), *result.outputs.values()]
+        if _ASKS_HELPERS.search(self.written.data) and any((each.written & each.undefined).any() for each in places):
+            raise UnfitInputsError("the interpreter cannot tell that helper lanes stay out of a wave operation")
         results: Results = {key: data_of(resources[register]) for register, key in keys.items()}
         for register, expected in result.resources.items():
             results[keys[register]] = expected.words.tobytes()[: len(results[keys[register]])]

@@ -1,16 +1,20 @@
-"""The `msl-products` pass.
+"""The `msl-floats` pass.
 
     precise a * b    ->    spvFMul(a, b), with the sign of a ^ b
+    tanh(half x)     ->    half(tanh(float(x)))
 
-spirv-cross keeps a product from being fused by writing it as fma(a, b, 0), which turns -0 into 0.
+spirv-cross keeps a product from being fused by writing it as fma(a, b, 0), which turns -0 into 0. It takes some
+functions from `fast` or `precise`, which have only float, and then treats the result as a half.
 """
 
 from shaderpipe.hooks import Job
 from shaderpipe.ir import Inst, Op
 from shaderpipe.ir.emitter import Emitter
 from shaderpipe.ir.rewriting import rewrite
-from shaderpipe.ir.spv import Decoration
+from shaderpipe.ir.spv import GLSL, Decoration
 from shaderpipe.ir.types import length_of, width_of
+
+_FLOAT_ONLY = (GLSL.Sinh, GLSL.Cosh, GLSL.Tanh, GLSL.Atan2, GLSL.Normalize)
 
 
 def run(job: Job, _: None) -> None:
@@ -18,6 +22,11 @@ def run(job: Job, _: None) -> None:
 
 
 def _rule(code: Emitter, inst: Inst) -> Inst | None:
+    is_function = inst.op == Op.ExtInst and inst.ref(0).operands[0] == "GLSL.std.450"
+    if is_function and inst.literal(1) in _FLOAT_ONLY and width_of(inst.result_type) == 16:
+        wide = code.vector(code.float, length_of(inst.result_type))
+        arguments = [code.convert(wide, inst.ref(at)) for at in range(2, len(inst.operands))]
+        return code.convert(inst.result_type, code.glsl(inst.literal(1), wide, arguments))
     if inst.op != Op.FMul or inst.decoration(Decoration.NoContraction) is None:
         return None
     type, left, right = inst.result_type, inst.ref(0), inst.ref(1)
