@@ -57,7 +57,10 @@ class Check:
     @property
     def _conclusive(self) -> bool:
         """A shader may tell all only where it does next to nothing, as on a count of zero."""
-        return self._met_files or (self._has_told and 2 * len(self._covered) >= len(self._reached))
+        covered = len(self._covered)
+        # What the rounds that were left out would have run is not known.
+        is_sliver = bool(self._endless or self._unfit) and 4 * covered < self.report.blocks
+        return self._met_files or (self._has_told and 2 * covered >= len(self._reached) and not is_sliver)
 
     def run(self) -> Fault | None:
         """Add rounds while coverage grows. Raises `NotCheckedError` if they show too little."""
@@ -98,10 +101,12 @@ class Check:
         report.unchecked += [f"words left open ({cause})" for cause in self._causes]
         report.unchecked += [f"all of {label}" for label in +self._open if not self._told[label]]
         if not self._conclusive:
-            share = "most of what" if report.words_compared else "all that"
-            reason = (
-                f"{share} the shader wrote is left open by its source" if +self._open else "the shader wrote nothing"
-            )
+            reason = "the shader wrote nothing"
+            if +self._open:
+                share = "most of what" if report.words_compared else "all that"
+                reason = f"{share} the shader wrote is left open by its source"
+            elif report.words_compared:
+                reason = f"the inputs that could be used ran only {report.blocks_covered} of {report.blocks} blocks"
             raise NotCheckedError(reason, hint="Give it inputs of your own with --buffer and --groups.")
 
     def _round(self, case: Case) -> Fault | None:
