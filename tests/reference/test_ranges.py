@@ -5,7 +5,7 @@ import pytest
 
 from shaderpipe_validate.reference import conversions, floats, integers
 from shaderpipe_validate.reference.functions import FUNCTIONS
-from shaderpipe_validate.reference.values import Value, bounds, unknown_bits
+from shaderpipe_validate.reference.values import Value, bounds, constant, unknown_bits
 
 COUNT = 4000
 ON_INTEGERS = {
@@ -60,3 +60,10 @@ def test_spans(name):
     points = np.sort(middles + random.normal(size=(3, 2, COUNT)) * 10 ** random.uniform(-6, 0.5, COUNT), 0).astype("f4")
     operands = [Value(points[0, at], points[::2, at].astype(float)) for at in range(2)]
     assert_takes_in(ON_FLOATS[name], operands, points[1])
+
+
+@pytest.mark.parametrize("t", [0.001, 0.013, 0.3, 7.7])
+def test_a_blend_of_equal_ends_may_be_computed_either_way(t):
+    one, weight = constant(1, "f4"), constant(t, "f4")
+    low, high = floats.multiply_add(floats.subtract(one, one), weight, one).doubt
+    assert 1 - 1e-5 < low <= 1 - 2.0**-24 < high < 1 + 1e-5

@@ -108,6 +108,11 @@ class Routine:
             self.registers.append(evaluate(value) if isinstance(value, llvm.Constant) else None)
         return self._register[key]
 
+    def held(self, value: llvm.Value, user: llvm.Block) -> int | None:
+        """The register in which a block finds a value that may be no operand of its own."""
+        loops = self.schedule.loops[self.function.blocks[value.block]] if isinstance(value, llvm.Instruction) else ()
+        return (self._register if not loops or loops[-1] in self.schedule.loops[user] else self._kept).get(value)
+
     def _operand(self, value: llvm.Value, user: llvm.Block) -> int:
         if not isinstance(value, llvm.Instruction) or value.block == user.index:
             return self.register(value)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Callable
 from typing import Any
 
@@ -65,6 +66,7 @@ class Activation:
             raise StepLimitError("a loop did not end")
         if machine.ways is None or (machine.mask & ~machine.unsure).any():
             result.reached.add((self.routine.function.name, block.index))
+        machine.value_of = value_of = functools.partial(self._value_of, block)
         machine.aside = machine.waves is not None and block in self.routine.side_blocks
         for register, value in zip(code.phis, phis, strict=True):
             registers[register] = value
@@ -72,10 +74,15 @@ class Activation:
             if type(step) is llvm.Function:
                 callee = Activation(machine, self.routines, step)
                 registers[register] = callee.run(*[registers[each] for each in operands])
+                machine.value_of = value_of
             else:
                 registers[register] = step(machine, *[registers[each] for each in operands])
         for edge, lanes in self._branch(block, code):
             self._follow(block, edge, lanes)
+
+    def _value_of(self, block: llvm.Block, value: llvm.Value) -> Any:
+        register = self.routine.held(value, block)
+        return None if register is None else self.registers[register]
 
     def _branch(self, block: llvm.Block, code: Code) -> list[tuple[Edge, Any]]:
         machine, mask = self.machine, self.machine.mask

@@ -123,7 +123,7 @@ def add(a: Value, b: Value, precise: bool = False) -> Value:
     x, y = abs(x), abs(y)
     size = x + y
     # In another order the terms are rounded before they cancel, so the error follows their size and not the sum's.
-    result = settle(span, np.minimum(size * format.ulp, np.minimum(x, y)) * rounds, a)
+    result = settle(span, size * format.ulp * (rounds & (np.minimum(x, y) != 0)), a)
     result.cancelled = (size[0] - abs(span[0])) * ~rounds[0]
     return result
 

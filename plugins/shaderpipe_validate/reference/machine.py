@@ -48,6 +48,8 @@ class Machine(Lanes):
         # [wave, lane] and [lane, corner]: an index of a lane, or -1. None where the device is free to choose them.
         self.waves: Any = None
         self.quads: Any = None
+        # What a value of the running function is, or None.
+        self.value_of: Callable[[llvm.Value], Any] = lambda _: None
         self.may_scatter = False
         # Whether the running block is one of `side_blocks`.
         self.aside = False

@@ -14,9 +14,9 @@ from shaderpipe_validate.reference.descriptors import View
 _LARGEST = 1 << 20
 
 
-def linear_form(address: llvm.Value, unit: int) -> tuple[int, set[int]]:
-    """In bytes: what an address is when every index in it is 0, and the strides of those indices."""
-    total, strides, terms = 0, set(), [(address, unit)]
+def linear_form(address: llvm.Value, unit: int) -> tuple[int, list[tuple[llvm.Value, int]]]:
+    """In bytes: what an address is when every index in it is 0, and those indices with their strides."""
+    total, indices, terms = 0, [], [(address, unit)]
     for value, scale in itertools.islice(terms, 64):
         if isinstance(value, llvm.Integer):
             total += scale * value.signed
@@ -30,8 +30,8 @@ def linear_form(address: llvm.Value, unit: int) -> tuple[int, set[int]]:
             times = factor.signed if value.opcode == llvm.MUL else 1 << factor.value % 32
             terms.append((value.operands[0], scale * times))
         else:
-            strides.add(abs(scale))
-    return total, strides
+            indices.append((value, abs(scale)))
+    return total, indices
 
 
 class Members:
@@ -40,8 +40,8 @@ class Members:
         self._ranges = {(view.kind, view.space, view.first): key for key, view in views.items()}
         self._maps: dict[tuple[int, int], Any] = {}
 
-    def strays(self, view: View, start: int, strides: set[int], at: Any) -> Any:
-        """Whether each byte offset of `at` lies in another member than `start` does."""
+    def strays(self, view: View, start: int, indices: list[tuple[Any, int]], at: Any) -> Any:
+        """Whether each byte offset of `at` lies in another member than `start` does. An index is None if not known."""
         key = self._ranges.get((view.kind, view.space, view.first))
         if key is not None and key not in self._maps:
             layout, _ = Annotations(self._program.reflection(), self._native).resource_layout(*key)
@@ -50,20 +50,27 @@ class Members:
             return np.zeros(1, bool)
         owners, steps = self._maps[key]
         found, home = owners[np.minimum(at, len(owners) - 1)], owners[start if 0 <= start < len(owners) else -1]
+        strides, strays = {stride for _, stride in indices}, np.zeros(1, bool)
+        # An index that is out of range may still reach the same member, in another element of an outer array.
+        for index, stride in indices if home > 0 or len(strides) > 1 else ():
+            if index is not None:
+                strays = strays | (index.data >= np.array([each.get(stride, 1 << 16) for each in steps])[found])
         if home > 0:
-            return found != home
+            return strays | (found != home)
         # `a[i - 1]` starts before its array, which is then any with the right strides.
-        return ~np.array([strides <= each for each in steps])[found] | (found == 0)
+        return strays | ~np.array([strides <= each.keys() for each in steps])[found] | (found == 0)
 
 
-def _map(layout: StructLayout) -> tuple[Any, list[set[int]]]:
-    """For each byte, and one past the end, its member's number, or 0 if no index reaches it; and their strides."""
-    owners, steps = np.zeros(layout.size + 1, int), [set[int]()]
-    work = [(layout, np.zeros(1, int), set[int]())]
+def _map(layout: StructLayout) -> tuple[Any, list[dict[int, int]]]:
+    """For each byte and one more, its member's number, or 0 if no index reaches it; and their bounds by stride."""
+    owners, steps = np.zeros(layout.size + 1, int), [dict[int, int]()]
+    work = [(layout, np.zeros(1, int), dict[int, int]())]
     for struct, starts, outer in work:
         for field in struct.fields:
             places = (starts[:, None] + field.offset + field.array_stride * np.arange(math.prod(field.array))).ravel()
-            strides = outer | {field.array_stride * math.prod(field.array[at + 1 :]) for at in range(len(field.array))}
+            strides = outer | {
+                field.array_stride * math.prod(field.array[at + 1 :]): n for at, n in enumerate(field.array)
+            }
             if field.struct is not None:
                 work.append((field.struct, places, strides))
             elif strides or field.rows * field.columns > 1:
@@ -71,6 +78,6 @@ def _map(layout: StructLayout) -> tuple[Any, list[set[int]]]:
                 vectors, length = (vectors, length) if field.is_matrix else (1, field.columns)
                 within = field.matrix_stride * np.arange(vectors)[:, None] + np.arange(length * field.alignment)
                 owners[np.minimum(places[:, None] + within.ravel(), layout.size)] = len(steps)
-                steps.append(strides | {field.matrix_stride, field.alignment * (length > 1)})
+                steps.append({field.matrix_stride: vectors, field.alignment * (length > 1): length} | strides)
     owners[-1] = 0
     return owners, steps

@@ -77,9 +77,10 @@ def _strays(site: Site, machine: Machine, view: View, index: Value, stride: int,
     operand = site.instruction.operands[2 if is_constants else 4 if site.name == "AtomicBinOp" else 3]
     if view.shape == resources.RAW_BUFFER or isinstance(operand, llvm.Constant) or (site.exact and is_constants):
         return np.zeros(1, bool)
-    start, strides = linear_form(operand, stride)
+    start, terms = linear_form(operand, stride)
+    indices = [(machine.value_of(term), step) for term, step in terms]
     strays = machine.declared.members.strays(
-        view, start + offset, strides, index.data.astype(np.int64) * stride + offset
+        view, start + offset, indices, index.data.astype(np.int64) * stride + offset
     )
     machine.explain(strays, "an index outside an array in a buffer")
     return strays
