@@ -22,7 +22,7 @@ class Instance:
 def _instances(part: Part) -> dict[str, Instance]:
     """By name. A class with no data serves as its own instance."""
     found: dict[str, Instance] = {}
-    types = {part.half(at + 4): at for at in part.records(part.word(20), part.word(4), 12)}
+    types = dict(enumerate(part.records(part.word(20), part.word(4), 12)))
     for type, at in types.items():
         if not part.half(at + 6) and not part.word(at + 8):
             found[part.text(at)] = Instance(type, [0, 0, 0, 0])
