@@ -19,8 +19,8 @@ from shaderpipe.reflection import Resource as Reflected
 from shaderpipe_dxil.program import compile_hlsl, load_program
 from shaderpipe_validate.bench import Bench
 from shaderpipe_validate.case import Case, Results, UnfitInputsError, data_of
-from shaderpipe_validate.comparison import words_of
-from shaderpipe_validate.judges.launches import launch_of, parts_of
+from shaderpipe_validate.comparison import Flags, words_of
+from shaderpipe_validate.judges.launches import Part, Parts, launch_of, parts_of
 from shaderpipe_validate.reference import model
 from shaderpipe_validate.reference.interpreter import Reference
 from shaderpipe_validate.routes.route import IllegalError, Route, Written
@@ -28,7 +28,6 @@ from shaderpipe_validate.routes.route import IllegalError, Route, Written
 _WAVE_SIZE = 8
 # The translator's own loops, which go on for ever where the source leaves a value open.
 _ADDED_LOOPS = re.compile(rb"\b(atomic_by_exchange|wave_prefix_|wave_match_)")
-_ASKS_HELPERS = re.compile(rb"IsHelperLane.*\bWave[A-Z]", re.DOTALL)
 # The interpreter counts instructions, and `fuel` counts iterations. The text may take more of them than its source.
 _STEPS_IN_ITERATION = 80
 
@@ -53,6 +52,8 @@ class HlslRoute(Route):
             raise IllegalError(f"dxc refuses the text at line {error.line}: {error.message}") from error
         if not all(each.semantic or each.builtin for each in (*bench.inputs, *bench.outputs)):
             raise NotCheckedError("dxc takes the text, but the input has no semantics to feed it by")
+        # Of the last run.
+        self._parts = Parts()
         self.reference = Reference(load_program(Source(dxil)))
         self.notes.append(f"dxc compiled the text as {wanted['profile']}, and the interpreter ran that")
 
@@ -78,13 +79,21 @@ class HlslRoute(Route):
             raise IllegalError(f"the text is not bound as its reflection says: {error.message}") from error
         except model.UnusableInputsError as error:
             raise UnfitInputsError(error.message, hint=error.hint) from error
-        places = [*result.resources.values(), *result.outputs.values()]
-        if _ASKS_HELPERS.search(self.written.data) and any((each.written & each.undefined).any() for each in places):
-            raise UnfitInputsError("the interpreter cannot tell that helper lanes stay out of a wave operation")
         results: Results = {key: data_of(resources[register]) for register, key in keys.items()}
         for register, expected in result.resources.items():
             results[keys[register]] = expected.words.tobytes()[: len(results[keys[register]])]
-        return results | self._outputs(result, case)
+        results |= self._outputs(result, case)
+        self._parts |= {keys[name]: [Part(each, np.arange(each.words.size))] for name, each in result.resources.items()}
+        return results
+
+    def rules_out(self, wanted: Results, differing: Flags) -> bool:
+        for key, flags in differing.items():
+            words, is_open = words_of(wanted[key]), np.zeros(len(flags), bool)
+            for part in (each for each in self._parts.get(key, ()) if each.read is None):
+                is_open[part.at] = ~part.expected.disagrees(words[part.at]).reshape(-1)
+            if (flags & ~is_open).any():
+                return True
+        return False
 
     def _register(self, reflected: Reflected, element: int) -> model.Register:
         slot = reflected.slots["hlsl"]
@@ -100,7 +109,8 @@ class HlslRoute(Route):
             # The text has done it already, and `parts_of` does it again.
             position.words = position.words ^ (np.arange(position.words.shape[-1]) == 1).astype("<u4") << 31
         places, results = self.bench.places(case, {}), Results()
-        for key, parts in parts_of(result, case, self.bench).items():
+        self._parts = parts_of(result, case, self.bench)
+        for key, parts in self._parts.items():
             if key not in places:
                 continue
             words = words_of(places[key].initial).copy()

@@ -10,6 +10,7 @@ from shaderpipe.errors import CheckFailedError
 from shaderpipe.reflection import Reflection
 from shaderpipe_validate.bench import Bench
 from shaderpipe_validate.case import Case, Results
+from shaderpipe_validate.comparison import Flags
 
 
 class IllegalError(CheckFailedError):
@@ -45,6 +46,10 @@ class Route(ABC):
 
         The reference has come to an end on this case. `OutOfFuelError` says that the output does not.
         """
+
+    def rules_out(self, wanted: Results, differing: Flags) -> bool:
+        """Whether the last run is sure that some differing word is not as wanted. A device always is."""
+        return True
 
     def adapter_name(self, executor: str) -> str:
         return self.bench.adapter(executor).name
