@@ -52,14 +52,14 @@ class Check:
         self._told: Counter[str] = Counter()
         self._open: Counter[str] = Counter()
         self._causes: list[str] = []
-        self._has_told = self._met_files = False
+        self._has_told = self._has_been_open = self._met_files = False
 
     @property
     def _conclusive(self) -> bool:
         """A shader may tell all only where it does next to nothing, as on a count of zero."""
         covered = len(self._covered)
-        # What the rounds that were left out would have run is not known.
-        is_sliver = bool(self._endless or self._unfit) and 4 * covered < self.report.blocks
+        # What a round would have run, had it not been left out or open, is not known.
+        is_sliver = bool(self._endless or self._unfit or self._has_been_open) and 4 * covered < self.report.blocks
         return self._met_files or (self._has_told and 2 * covered >= len(self._reached) and not is_sliver)
 
     def run(self) -> Fault | None:
@@ -145,6 +145,7 @@ class Check:
             self._open[place.label] += finding.open.get(key, 0)
         told, left = sum(finding.told.values()), sum(finding.open.values())
         self.report.words_compared += told
+        self._has_been_open |= told < left
         if told >= left:
             self._covered |= meaning.reached
             self._has_told |= told > 0

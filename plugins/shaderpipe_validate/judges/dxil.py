@@ -82,7 +82,7 @@ class Interpreter(Judge):
             parts[keys[register]] = [Part(expected, np.arange(expected.words.size))]
         meaning = Interpreted(self, case, places, result, parts)
         for memory, (offset, one, other) in result.races.items():
-            label = f"groupshared {memory}" if isinstance(memory, str) else places[keys[memory]].label
+            label = memory if isinstance(memory, str) else places[keys[memory]].label
             meaning.name_race(label, offset, meaning.locate(one), meaning.locate(other) if other >= 0 else None)
         return meaning
 
