@@ -72,7 +72,8 @@ def _results(registers: Registers, statement: Statement, signature: str, which: 
     builder, destination = registers.builder, statement.destinations[which]
     lanes = [] if destination.kind == tokens.NULL else destination.lanes()
     gives_double, takes_double = signature[0] == "d", signature[-1] == "d"
-    if (gives_double and destination.mask not in (0, 3, 12, 15)) or (takes_double > gives_double and len(lanes) > 2):
+    fits = destination.mask in (0, 3, 12, 15) if gives_double else not takes_double or len(lanes) <= 2
+    if not fits:
         raise malformed(f"{statement.name} has a write mask that fits no doubles")
     values: list[Node] = []
     for at, lane in enumerate(lanes):
