@@ -20,6 +20,7 @@ PASSES = [
         ("bitcasts", "bitcasts", "spell out bitcasts that change the number of components"),
         ("expansions", "expansions", "spell out functions that the version lacks"),
         ("indices", "indices", "hide constant indices that are out of bounds"),
+        ("selectors", "selectors", "switch on int where nothing else compiles"),
         ("precision", "precision", "keep each value as wide, and as narrow, as the source has it"),
         ("names", "identifiers", "avoid reserved names, and names that would not link"),
         ("slots", "slots", "number resources as OpenGL does, and reflect where they went"),

@@ -14,6 +14,9 @@ from shaderpipe_validate.case import VERTICES, Case, Results, data_of, key_of
 from shaderpipe_validate.executors.gl.work import Bind, Program
 from shaderpipe_validate.routes.gl_partners import blank_pixel_shader, distances, feeding_vertex_shader, paired
 
+# Keeps the triangle inside the viewport: clipping makes new vertices, whose values are rounded coarsely.
+_ZOOM = 4
+
 
 class GlHarness:
     """Making one has the context compile the text, and raises `CheckFailedError` if it does not."""
@@ -88,7 +91,7 @@ class GlHarness:
     def _run_pixel(self, work: Program, case: Case, executor: str) -> tuple[Outcome, Results]:
         inputs, is_window = self.reflection.inputs, self.options.y_direction == "window"
         feeder, fed = feeding_vertex_shader(self.dialect, inputs)
-        corners = case.corners * np.array([1, -1 if is_window else 1, 2, 1], "<f4")
+        corners = case.corners * np.array([1 / _ZOOM, (-1 if is_window else 1) / _ZOOM, 2, 1], "<f4")
         corners[:, 2] -= corners[:, 3]
         uniforms = {**work.uniforms, "corners": corners}
         for name, (key, dtype) in fed.items():
@@ -98,6 +101,7 @@ class GlHarness:
             stages={"vertex": feeder, **work.stages},
             uniforms=uniforms,
             draw=self.bench.draw,
+            zoom=_ZOOM,
             # The same corners turn the other way than on Vulkan, unless y is flipped.
             clockwise_front=not is_window,
             clip_distances=sum(each.rows * each.components for each in distances(inputs, "ClipDistance")),

@@ -17,8 +17,6 @@ from shaderpipe_validate.routes.harness import Harness
 from shaderpipe_validate.routes.matching import matched
 from shaderpipe_validate.routes.route import IllegalError, Route, Written
 
-_NUMERIC = {"float": "sfloat"}
-
 
 class GlslRoute(Route):
     def __init__(self, written: Written, bench: Bench) -> None:
@@ -78,8 +76,7 @@ def _formats(reflection: Reflection, bench: Bench) -> dict[Slot, str]:
             format = FORMATS[name]
             if not format.bits:
                 raise NotCheckedError(f"no inputs can be made for {resource.name!r}, whose format is {name}")
-            channels = "".join(f"{letter}{format.bits}" for letter in "rgba"[: format.channels])
-            found[slot] = f"{channels}_{_NUMERIC.get(format.encoding, format.encoding)}"
+            found[slot] = format.vulkan
     return found
 
 

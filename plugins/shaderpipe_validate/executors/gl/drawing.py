@@ -35,7 +35,7 @@ def run_draw(memory: Memory, work: Program, draw: Draw, adapter: Adapter) -> Out
     GL.glDrawBuffers(slots or [GL.GL_NONE])
     GL.glFramebufferTexture(GL.GL_FRAMEBUFFER, GL.GL_DEPTH_ATTACHMENT, depth.name, 0)
     GL.glClearBufferfv(GL.GL_DEPTH, 0, [draw.clear_depth])
-    GL.glViewport(0, 0, *draw.size)
+    GL.glViewport(*(side * (1 - work.zoom) // 2 for side in draw.size), *(side * work.zoom for side in draw.size))
     GL.glFrontFace(GL.GL_CW if work.clockwise_front else GL.GL_CCW)
     GL.glDepthFunc(comparison_of(draw.depth or "always"))
     switches = [GL.GL_DEPTH_TEST, *(GL.GL_CLIP_DISTANCE0 + at for at in range(work.clip_distances))]

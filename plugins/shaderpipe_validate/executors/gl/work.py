@@ -36,6 +36,8 @@ class Program(NamedTuple):
     uniforms: Mapping[str, Any] = {}
     groups: tuple[int, int, int] | None = None
     draw: Draw | None = None
+    # How many times the viewport is as wide and as high as the attachments, around their centre.
+    zoom: int = 1
     clockwise_front: bool = False
     clip_distances: int = 0
     # The locations of vertex inputs and of render targets, where the text has none.
