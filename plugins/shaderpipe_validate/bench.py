@@ -14,6 +14,7 @@ from shaderpipe.device import Adapter, Attribute, Draw, Image, Outcome, Resource
 from shaderpipe.device.worker import shared_worker
 from shaderpipe.interface.model import descriptor_kind
 from shaderpipe.ir.spv import Decoration
+from shaderpipe.job import Source
 from shaderpipe_validate import contents
 from shaderpipe_validate.case import VERTICES, Case, Results, data_of, key_of
 from shaderpipe_validate.comparison import Place, words_of
@@ -25,7 +26,9 @@ SIDE = 16
 
 
 class Bench:
-    def __init__(self, source: Needs, config: Config) -> None:
+    def __init__(self, source: Needs, config: Config, input: Source | None = None) -> None:
+        # What was translated, for a route that must translate it again.
+        self.input = input
         self.source, self.config, self.stage = source, config, source.stage
         self.options: ValidateOptions = config.options("validate")
         self.shape = Shape(source)

@@ -43,7 +43,7 @@ class Subject:
             self._input = source._replace(data=compile(Job(source, config)))
         self._is_dxil = program.recognise(self._input)
         self.needs = Needs(pipeline.read(self._input if self._is_dxil else source).module, source.entry)
-        self.bench = Bench(self.needs, config)
+        self.bench = Bench(self.needs, config, source)
         if written.target not in ("spirv", "hlsl") and self.needs.stage not in ("compute", "vertex", "pixel"):
             raise NotCheckedError(f"a {self.needs.stage} shader is run only as SPIR-V or HLSL")
         self.route: Route = pkgutil.resolve_name(ROUTES[written.target])(written, self.bench)

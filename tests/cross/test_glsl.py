@@ -38,14 +38,17 @@ def test_a_texture_gets_its_rows_in_direct3d_order():
 
 
 @pytest.mark.parametrize("preset", ["gles", "opengl"])
-@pytest.mark.parametrize(("hull", "facing"), [("hs_cw", 1), ("hs_ccw", 2)])
-def test_the_domain_shader_takes_the_hull_shaders_winding(preset, hull, facing):
+@pytest.mark.parametrize(
+    ("hull", "partitioning", "facing"), [("hs_cw", "fractional_odd", 2), ("hs_ccw", "fractional_even", 1)]
+)
+def test_the_domain_shader_takes_the_hull_shaders_winding(preset, hull, partitioning, facing):
     control = translate(f"stages/tessellation.{hull}", config=preset)
     stated = control.reflection["targets"]["glsl"]["tessellator"]
-    assert stated == {"partitioning": "integer", "output-topology": f"triangle_{hull[3:]}"}
+    assert stated == {"partitioning": partitioning, "output-topology": f"triangle_{hull[3:]}"}
     others = [
         translate(f"stages/tessellation.{name}", config=preset, **stated) for name in ("vs", "ds_tri", "ps_facing")
     ]
+    # As on Vulkan, the patch drawn directly faces back, which ps_facing shows as 2.
     assert draw([control, *others], words(1.0, 1.0, 0, 0), topology="patch_list")[0, 0].tolist() == [facing] * 4
 
 
@@ -61,7 +64,7 @@ def test_each_pair_of_texture_and_sampler_has_a_unit():
 
 def test_each_kind_is_numbered_by_register_and_what_collides_moves():
     numbers = {name: place["binding"] for name, place in slots(translate("crowded", "es310")).items()}
-    assert numbers == {"Frame": 1, "words": 0, "counted": 2, "values": 1, "counted_counter": 3}
+    assert numbers == {"Frame": 1, "words": 0, "counted": 2, "values": 3, "counted_counter": 1}
     moved = {"bindings.shift.u": 10, "bindings.resource.Frame.binding": 5}
     numbers = {name: place["binding"] for name, place in slots(translate("crowded", "es310", **moved)).items()}
     assert numbers == {"Frame": 5, "words": 10, "counted": 12, "values": 0, "counted_counter": 1}
@@ -100,7 +103,7 @@ def test_the_uniforms_that_were_added_are_reflected():
         ("lowering/arithmetic.doubles", "es320", {}, "no doubles", {"es": False, "version": 450}),
         ("corner", None, {"es": True}, "no first vertex", {"bindings.subtract-base": False}),
         ("two_samplers", "gl450", {"glsl.limits.textures": 2}, "needs 3 textures", {"glsl.limits.textures": 3}),
-        ("corner", "es320", {"glsl.limits.varyings": 4}, "no location left for KIND0", {"glsl.limits.varyings": 5}),
+        ("corner", "es320", {"glsl.limits.varyings": 4}, "cannot pack KIND0", {"glsl.limits.varyings": 5}),
         ("stages/tessellation.ds_tri", None, {"output-topology": "point"}, "partitioning", {"partitioning": "pow2"}),
     ],
 )

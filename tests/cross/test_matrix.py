@@ -27,7 +27,7 @@ class Dialect(NamedTuple):
     driver_faults: str = ""
 
 
-DRAWN = r"gl\.(corner|packed|fewer|cutout|instanced|two_samplers|bits|named)"
+DRAWN = r"gl\.(corner|packed|fewer|cutout|instanced|two_samplers|bits|named|table)"
 COMPUTED = r"gl\.(?!crowded).*|arithmetic\.(functions.*|integers32|packed)|buffers\.(atomics|bytes|constants.*|texel.*)"
 COMPUTED += r"|textures\.(sampled.*|stored|loaded|gathered|compared)"
 DIALECTS = {

@@ -147,7 +147,7 @@ def _number(shader: Shader, table: Table, claims: list[Claim]) -> None:
     if needed > most:
         largest, key = max(claims, key=lambda claim: claim.length), table.limit.replace("_", "-")
         message = f"the shader needs {needed} {key.replace('-', ' ')}, and glsl.limits.{key} is {most}"
-        error = InputError(message, hint=f"Use fewer, as of {label_of(largest.binding)}, or raise it if drivers allow.")
+        error = InputError(message, hint=f"Use fewer, as of {label_of(largest.binding)}, or raise glsl.limits.{key}.")
         raise located(largest.variables[0].location, error)
     taken: set[int] = set()
 

@@ -37,4 +37,5 @@ def write(job: Job) -> bytes:
     required = list(dict.fromkeys(needed + required_by(text)))
     shader.report.update(version=dialect.version, es=dialect.es, vulkan=dialect.vulkan)
     shader.report.update(by_name=not dialect.has_bindings, extensions=required)
-    return text.encode()
+    # The program has no argument for this default, which its tables of constants take, and sums of literals.
+    return text.replace("precision mediump float;", "precision highp float;", 1).encode()

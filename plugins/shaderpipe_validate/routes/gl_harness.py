@@ -2,12 +2,16 @@
 
 from __future__ import annotations
 
+import functools
+import re
 from typing import Any
 
 import numpy as np
 
 from shaderpipe.device import Outcome, Resource, Sampler, Slot
 from shaderpipe.errors import CheckFailedError, NotCheckedError
+from shaderpipe.extensions import Target
+from shaderpipe.pipeline import Pipeline
 from shaderpipe.reflection import Reflection, Varying
 from shaderpipe_validate.bench import SIDE, Bench
 from shaderpipe_validate.case import VERTICES, Case, Results, data_of, key_of
@@ -119,7 +123,9 @@ class GlHarness:
         parts: dict[str, list[Varying]] = {
             entry["name"]: [each] for each, entry in paired(outputs, self.dialect["outputs"])
         }
-        # Mesa cannot record cull distances.
+        # Mesa cannot record an output that is declared and never written, nor cull distances.
+        text = work.stages["vertex"]
+        parts = {name: part for name, part in parts.items() if len(re.findall(rf"\b{name}\b", text)) > 1}
         parts |= {f"gl_{name}": found for name in ("Position", "ClipDistance") if (found := distances(outputs, name))}
         work = work._replace(
             stages={**work.stages, "pixel": blank_pixel_shader(self.dialect)},
@@ -132,8 +138,25 @@ class GlHarness:
         for each in (each for part in parts.values() for each in part):
             columns = table[:, at : (at := at + each.rows * each.components)]
             if each.builtin == "Position" and self.options.depth_range == "minus-one-to-one":
-                columns[:, 2] = (columns[:, 2] + columns[:, 3]) / 2
+                columns[:, 2] = self._source_depth(work, executor, columns, at - 2)
             if each.builtin == "Position" and self.options.y_direction == "texture":
                 columns[:, 1] *= -1
             results[key_of(each)] = columns.tobytes()
         return outcome, results
+
+    def _source_depth(self, work: Program, executor: str, position: Any, column: int) -> Any:
+        """2 z - w rounds, and cannot be undone. So take z from a text that leaves it alone, where the two agree."""
+        record = self._submit(work._replace(stages={**work.stages, "vertex": self._unconverted}), executor).targets[0]
+        z = np.frombuffer(record or b"", "<f4").reshape(VERTICES, -1)[:, column]
+        converted, w = position[:, 2], position[:, 3]
+        with np.errstate(all="ignore"):
+            is_wrong = abs(converted - (2 * z - w)) > 2.0**-20 * (abs(z) + abs(w))
+            is_wrong |= np.isfinite(2 * z - w) & ~np.isfinite(converted)
+            return np.where(is_wrong, (converted + w) / 2, z)
+
+    @functools.cached_property
+    def _unconverted(self) -> str:
+        config = self.bench.config.with_settings({"glsl.depth-range": "zero-to-one"})
+        assert self.bench.input is not None
+        pipeline = Pipeline(config, self.bench.input)
+        return pipeline.write(pipeline.run(self.bench.input), config.registry.get(Target, "glsl")).decode()
