@@ -24,9 +24,8 @@ def test_a_loop_reads_as_if_written_by_hand():
             workgroupBarrier();
             v2 = tile[(local_index + 17u) & 63u] + v2 * 3u;
             workgroupBarrier();
-            let v3 = i + 1u;
             if i == workgroup_id.x + 1u { break; }
-            i = v3;
+            i += 1u;
         }
 """
     assert expected in text

@@ -179,22 +179,24 @@ class _Builder:
         if repeat not in self.continued:
             _extend(repeat.body, continuing)
             if repeat.until is not None:
-                later = self._steps_after_test(repeat)
-                repeat.body += [Branch(repeat.until, [repeat.done, Jump(repeat)], []), *later, repeat.again]
+                repeat.body += [Branch(repeat.until, [repeat.done, Jump(repeat)], []), repeat.again]
             repeat.continuing, repeat.until, repeat.done, repeat.again = [], None, Assign([]), Assign([])
+            self._step_after_test(repeat.body)
         if until is None and not self._can_end(loop, repeat):
             # WGSL refuses a loop with no way out.
             repeat.body.insert(0, Branch(self.routine.module.boolean(False), [Jump(repeat)], []))
 
-    def _steps_after_test(self, repeat: Repeat) -> list[Statement]:
-        """Take out the sums that only the next trip needs, so that they can be written as `i += 1`."""
-        run = repeat.body[-1] if repeat.body else None
-        if not isinstance(run, Run):
-            return []
-        given = [value for _, value in repeat.again.pairs]
-        steps = [inst for inst in run.insts if inst.op == Op.IAdd and inst not in self.reused and inst in given]
-        run.insts = [inst for inst in run.insts if inst not in steps]
-        return [Run(steps)] if steps else []
+    def _step_after_test(self, body: list[Statement]) -> None:
+        """Move the sums that only the next trip needs past the last test, so that they can be written as `i += 1`."""
+        if len(body) < 3:
+            return
+        run, test, again = body[-3], body[-2], body[-1]
+        if isinstance(run, Run) and isinstance(test, Branch) and isinstance(again, Assign):
+            given = {value for _, value in again.pairs if value.op == Op.IAdd and value not in self.reused}
+            steps = [inst for inst in run.insts if inst in given]
+            if steps:
+                run.insts = [inst for inst in run.insts if inst not in given]
+                body.insert(-1, Run(steps))
 
     def _can_end(self, loop: tree.Loop, repeat: Repeat) -> bool:
         merge = loop.header.merge
