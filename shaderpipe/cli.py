@@ -14,6 +14,8 @@ from shaderpipe.errors import reportable, unknown_name
 from shaderpipe.extensions import Command
 from shaderpipe.registry import get_registry
 
+__all__ = ["build_kind"]
+
 _INTERRUPTED = 130
 
 

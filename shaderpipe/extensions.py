@@ -8,6 +8,8 @@ import importlib
 from collections.abc import Callable
 from typing import Any, Final, NamedTuple
 
+__all__ = ["load"]
+
 Lazy = Callable[..., Any] | str
 
 # Facts that passes need, provide and break.

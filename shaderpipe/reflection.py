@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any, NamedTuple
 
-__all__ = ["Constant", "Member", "Reflection", "Resource", "Varying"]
+__all__ = ["Constant", "Member", "Reflection", "Resource", "Varying", "to_json"]
 
 FORMAT_VERSION = 1
 

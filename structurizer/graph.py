@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+__all__ = ["Dominators", "TooDeepError", "reverse_postorder"]
+
 
 class Graph:
     """Nodes are 0 to n - 1. A node's successors are distinct; a node with none ends the function."""

@@ -39,6 +39,8 @@ from structurizer.tree import (
 )
 from structurizer.wrappers import choose_wrappers
 
+__all__ = ["plan"]
+
 # The ways to a destination.
 _SKIP: Final = 0
 _BREAK: Final = 1

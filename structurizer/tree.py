@@ -9,6 +9,8 @@ from __future__ import annotations
 
 from typing import Final
 
+__all__ = ["ARM", "CLOSE", "CONTINUING", "END_ARM", "OPEN", "Choice", "flatten"]
+
 
 class Statement:
     def __init__(self) -> None:

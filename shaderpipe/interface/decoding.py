@@ -16,6 +16,7 @@ from shaderpipe.reflection import Constant, Member, Resource, Varying
 __all__ = [
     "STAGES",
     "Layouts",
+    "block_kind",
     "descriptor_type",
     "group_size",
     "peel_arrays",

@@ -5,6 +5,8 @@ from __future__ import annotations
 from shaderpipe.ir.core import Block, Function, Inst, Operand
 from shaderpipe.ir.module import Module
 
+__all__ = ["Copy"]
+
 
 class Copy:
     """`module` is the copy, less its description. `of` gives any instruction's twin in it."""

@@ -9,6 +9,8 @@ from shaderpipe.ir.core import Inst
 from shaderpipe.ir.grammar_tables import ENUMERANTS, INSTRUCTIONS, MASK_KINDS
 from shaderpipe.ir.spv import Op
 
+__all__ = ["OpSet", "op_class", "op_name"]
+
 TERMINATORS: Final = frozenset(
     [
         Op.Branch,

@@ -6,6 +6,8 @@ from typing import Final
 
 from shaderpipe.reflection import Reflection
 
+__all__ = ["FEATURES", "SHADER_PREFIXED", "vulkan_features"]
+
 # Their feature is "shader" and their own name.
 SHADER_PREFIXED: Final = frozenset(
     """Float64 Float16 Int64 Int16 Int8 ClipDistance CullDistance ImageGatherExtended StorageImageMultisample
