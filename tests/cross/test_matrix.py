@@ -27,7 +27,7 @@ class Dialect(NamedTuple):
     driver_faults: str = ""
 
 
-DRAWN = r"gl\.(corner|packed|fewer|cutout|instanced|two_samplers|bits|named|table)"
+DRAWN = r"gl\.(corner|packed|fewer|cutout|instanced|two_samplers|bits|named|table|nearer)"
 COMPUTED = r"gl\.(?!crowded).*|arithmetic\.(functions.*|integers32|packed)|buffers\.(atomics|bytes|constants.*|texel.*)"
 COMPUTED += r"|textures\.(sampled.*|stored|loaded|gathered|compared)"
 DIALECTS = {
@@ -44,7 +44,7 @@ DIALECTS = {
 }
 # Each of these was written for a fault of some text target.
 ALWAYS = {"vulkan-glsl": r"gl\.(signed.*|painted)|waves\.(helpers|par.*)|arithmetic\.(doubles|integers16)"}
-ALWAYS |= {"es-320": r"gl\..*", "es-300": DRAWN}
+ALWAYS |= {"es-320": r"gl\..*", "es-300": DRAWN, "opengl-330": r"gl\.nearer"}
 FOLDERS = ("lowering", "cross", "stages")
 PATHS = {path.stem: path for folder in FOLDERS for path in sorted((FIXTURES / folder).glob("*.dxil"))}
 # They are refused before any target, or hold several shaders.

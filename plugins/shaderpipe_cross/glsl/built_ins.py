@@ -12,13 +12,14 @@ from shaderpipe.hooks import Job
 from shaderpipe.ir import Inst, Module, Op
 from shaderpipe.ir.emitter import Emitter
 from shaderpipe.ir.rewriting import rewrite
-from shaderpipe.ir.spv import GLSL, BuiltIn, Capability, Decoration, ImageOperands, StorageClass
+from shaderpipe.ir.spv import GLSL, BuiltIn, Capability, Decoration, ExecutionMode, ImageOperands, StorageClass
 from shaderpipe.ir.types import is_signed
-from shaderpipe_cross.glsl.dialect import Shader
+from shaderpipe_cross.glsl.dialect import NEVER, Shader
 from shaderpipe_cross.variables import CHAINS, add_variable, remove_variables
 
 _SIGNED = (BuiltIn.InvocationId, BuiltIn.PatchVertices, BuiltIn.ViewIndex, BuiltIn.DeviceIndex, BuiltIn.ShadingRateKHR)
 _PER_VERTEX = (BuiltIn.Position, BuiltIn.PointSize, BuiltIn.ClipDistance, BuiltIn.CullDistance)
+_DEPTHS = (ExecutionMode.DepthLess, ExecutionMode.DepthGreater, ExecutionMode.DepthUnchanged)
 _ARRAYED_INPUTS = ("hull", "domain", "geometry")
 _ARRAYED_OUTPUTS = ("hull", "mesh")
 
@@ -27,6 +28,11 @@ def run(job: Job, _: None) -> None:
     shader = Shader(job)
     module = shader.module
     _make_signed(module)
+    if not shader.dialect.since(420, NEVER):
+        # Promises about gl_FragDepth, which change no result.
+        function = shader.entry.function
+        notes = function.annotations or []
+        function.annotations = [note for note in notes if note.op != Op.ExecutionMode or note.literal(0) not in _DEPTHS]
     if shader.dialect.es and shader.stage != "vertex":
         _drop_unit_point_size(module)
     for storage, stages in ((StorageClass.Input, _ARRAYED_INPUTS), (StorageClass.Output, _ARRAYED_OUTPUTS)):

@@ -36,10 +36,8 @@ class GlHarness:
         stage = self.reflection.stage
         if stage == "compute":
             outcome, results = self._submit(work._replace(groups=case.groups), executor), Results()
-        elif stage in ("vertex", "pixel"):
-            outcome, results = (self._run_vertex if stage == "vertex" else self._run_pixel)(work, case, executor)
         else:
-            raise NotCheckedError(f"the text compiles, but no {stage} shader is run on OpenGL")
+            outcome, results = (self._run_vertex if stage == "vertex" else self._run_pixel)(work, case, executor)
         # A resource that the text lacks is left as it was.
         for slot, need in self.bench.source.slots.items():
             results |= {(*slot, at): data_of(each) for at, each in enumerate(case.resources[slot]) if need.writable}
