@@ -5,6 +5,7 @@ import textwrap
 from pathlib import Path
 
 from shaderpipe_dxil.lower.stages.table import FAMILIES, OPERATIONS
+from shaderpipe_dxil.lower.vectors.calls import ELEMENTWISE, VECTOR_ONLY
 from shaderpipe_dxil.program.opcodes import NAMES
 
 TYPES = {"b": "i1", "c": "i8", "w": "i16", "i": "i32", "l": "i64", "h": "half", "f": "float", "d": "double"}
@@ -17,14 +18,17 @@ that Vulkan cannot express."""
 
 
 def page() -> str:
-    lines = [INTRODUCTION.format(count=len(OPERATIONS))]
+    lines = [INTRODUCTION.format(count=len(OPERATIONS) + len(VECTOR_ONLY))]
     for title, family in FAMILIES.items():
         lines += ["", f"## {title}", "", "| Number | Operation | Overloads | Stages |", "|---|---|---|---|"]
         for operation in sorted(family, key=lambda operation: operation.number):
             overloads = ", ".join(TYPES[letter] for letter in operation.overloads)
             stages = ", ".join(operation.stages.split()) or "all"
             lines.append(f"| {operation.number} | {operation.name} | {overloads} | {stages} |")
-    refused = [name for number, name in enumerate(NAMES) if number not in OPERATIONS and "Reserved" not in name]
+    vectors = f"{', '.join(VECTOR_ONLY)}, and the vector forms of {', '.join(ELEMENTWISE)} and WaveMatch."
+    lines += ["", "## Vectors", "", textwrap.fill(vectors, 116)]
+    taken = {*VECTOR_ONLY, *(operation.name for operation in OPERATIONS.values())}
+    refused = [name for name in NAMES if name not in taken and "Reserved" not in name]
     lines += ["", "## Refused", "", textwrap.fill(", ".join(refused) + ".", 116), ""]
     return "\n".join(lines)
 

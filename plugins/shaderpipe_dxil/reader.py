@@ -23,6 +23,7 @@ from shaderpipe_dxil.lower.stages.table import OPERATIONS, create_stage
 from shaderpipe_dxil.lower.structs import choose_structs
 from shaderpipe_dxil.lower.survey import Survey
 from shaderpipe_dxil.lower.usage import Usage
+from shaderpipe_dxil.lower.vectors.scalarize import scalarize
 from shaderpipe_dxil.program.annotations import Annotations
 from shaderpipe_dxil.program.loading import Program, load_program
 from shaderpipe_dxil.program.metadata import Shader, read_shaders, source_name
@@ -31,6 +32,7 @@ from shaderpipe_dxil.program.refusals import unsupported
 Locator = Callable[[Job, Program], dict[str, SourceFile]]
 
 _PARSED: Final = "dxil.program"
+_NEWEST_MODEL: Final = 9
 _DENORMAL_MODES: Final[dict[str, int]] = {
     "preserve": ExecutionMode.DenormPreserve,
     "ftz": ExecutionMode.DenormFlushToZero,
@@ -105,11 +107,15 @@ def _choose(shaders: list[Shader], wanted: str | None) -> Shader:
 def _lower(program: Program, shader: Shader, job: Job, precompiled: bool) -> Module:
     if shader.stage == "node":
         raise unsupported(f"a work graph (the node shader {shader.name})", "Vulkan has no portable work graphs.")
+    if shader.minor_version > _NEWEST_MODEL:
+        raise unsupported(f"shader model 6.{shader.minor_version}", f"Compile for shader model 6.{_NEWEST_MODEL}.")
     resources = Resources(program.module)
     survey = Survey(OPERATIONS, shader.stage)
     context = Context(shader, survey, job.config.options("bindings").sample_count)
     context.exact_numerics = job.config.options("dxil").numerics == "exact"
     context.had_lifetime_markers = precompiled and shader.minor_version >= 6
+    if shader.minor_version >= 9:
+        scalarize(program.module, context.native_16_bit)
     stage = create_stage(context)
     context.stage = stage
     entry = context.entry = context.module.add_entry_point(stage.model, context.function, shader.name)

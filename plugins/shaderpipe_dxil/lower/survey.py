@@ -151,9 +151,6 @@ class Survey:
         checked = self._checked.setdefault(callee, [])
         if operation not in checked:
             if not operation.accepts(callee.signature):
-                vectors = any([type.kind == llvm.VECTOR for type in callee.signature.members])
-                if vectors:
-                    raise unsupported(f"the operation {operation.name} on vectors", "Compile for shader model 6.8.")
                 raise malformed(f"the operation {operation.name} is called as {callee.signature}")
             if operation.stages and self.stage not in operation.stages.split():
                 raise malformed(f"the operation {operation.name} has no meaning in a {self.stage} shader")

@@ -59,7 +59,7 @@ class Values(Emitter):
             return self.bool if type.width == 1 else module.int_type(width)
         if type.kind == llvm.VECTOR and 1 <= type.count <= 4 and type.element.kind != llvm.POINTER:
             return self.vector(self.type(type.element), type.count)
-        if type.kind == llvm.ARRAY and 1 <= type.count <= _MAX_ELEMENTS:
+        if (type.kind == llvm.ARRAY or type.kind == llvm.VECTOR) and 1 <= type.count <= _MAX_ELEMENTS:
             return module.array_type(self.type(type.element), type.count)
         if type.name == "dx.types.Handle":
             return self.uint  # see `handles`

@@ -16,7 +16,7 @@ from shaderpipe_dxil.program.refusals import malformed, unsupported
 _LONGEST_VECTOR: Final = 4
 _LARGEST_MATRIX: Final = 16
 _BY_ELEMENT: Final = "Copy the matrix to a local variable first, or keep it as an array of vectors."
-_MOVES: Final = (llvm.LOAD, llvm.STORE, llvm.PHI, llvm.SELECT, llvm.RET)
+_MOVES: Final = (llvm.LOAD, llvm.STORE, llvm.PHI, llvm.SELECT, llvm.RET, llvm.CALL, llvm.EXTRACTVALUE, llvm.INSERTVALUE)
 
 
 def flatten_matrices(context: Context) -> None:
