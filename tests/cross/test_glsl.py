@@ -10,6 +10,7 @@ from shaderpipe.config import Config
 from shaderpipe.job import Source
 from shaderpipe.reflection import from_json
 from shaderpipe_validate.command import validate_target
+from shaderpipe_validate.routes.glslang import compiled
 from shaderpipe_validate.routes.route import Written
 from shaderpipe_validate.validator import validate
 from support.device import words
@@ -177,3 +178,21 @@ def test_validation_undoes_the_conventions(tmp_path, name, direction):
     config = Config.load("webgl2", settings={"glsl.y-direction": direction, "validate.failures": str(tmp_path)})
     report = validate_target(Source.from_file(str(FIXTURES / "cross" / f"gl.{name}.dxil")), config, "glsl")
     assert report.result == "passed", report.text()
+
+
+def test_a_continue_that_mesa_gets_wrong_is_warned_of():
+    source = """#version 450
+layout(binding = 0) buffer Data { int d[]; };
+void main() {
+    for (int i = 0; i < d[4]; i++) {
+        switch (d[0]) {
+            case 0: switch (d[1]) { case 0: d[2]++; continue; case 1: d[5]++; break; case 2: d[6]++; } d[3] += 9; break;
+            case 1: d[7]++; break;
+        }
+        d[3]++;
+    }
+}"""
+    spirv = compiled(source.encode(), "compute", Config.load())
+    assert "two switches" in shaderpipe.compile(spirv, target="glsl", config="gles").warnings[0]
+    ladders = {"lower-switch.mode": "if-ladder"}
+    assert shaderpipe.compile(spirv, target="glsl", config="gles", settings=ladders).warnings == ()

@@ -6,6 +6,7 @@ from shaderpipe.errors import InputError, UsageError
 from shaderpipe.hooks import Job
 from shaderpipe.ir.spv import ExecutionMode
 from shaderpipe_cross.glsl.dialect import Shader
+from shaderpipe_cross.glsl.drivers import warn_of_drivers
 from shaderpipe_cross.glsl.extensions import extensions_for, required_by
 from shaderpipe_cross.glsl.table import TABLE
 from shaderpipe_cross.runner import translate
@@ -25,6 +26,8 @@ def write(job: Job) -> bytes:
     arguments = ["--version", str(dialect.version), "--es" if dialect.es else "--no-es"]
     if dialect.vulkan:
         arguments.append("--vulkan-semantics")
+    else:
+        warn_of_drivers(job)
     if not dialect.has_bindings:
         arguments.append("--no-420pack-extension")
     needed = extensions_for(dialect, signs)
