@@ -66,4 +66,8 @@ def illegality(spirv: bytes) -> str | None:
     if result.returncode == 0:
         return ""
     reason = re.search(r"^error: (?:line )?\d+: (.*)", result.stderr.decode(errors="replace"), re.MULTILINE)
-    return reason[1].strip() if reason and not re.match(r"Invalid (opcode|.* operand):", reason[1]) else None
+    if reason is None or re.match(r"Invalid (opcode|.* operand):", reason[1]):
+        return None
+    # An old one knows only the vendor's extension, of which Khronos has since made its own.
+    wanted = re.findall(r"SPV_(?!KHR_)[A-Z]+_(\w+)", reason[1].partition("requires one of these extensions:")[2])
+    return None if any(f"SPV_KHR_{name}\0".encode() in spirv for name in wanted) else reason[1].strip()
