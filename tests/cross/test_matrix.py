@@ -4,6 +4,7 @@ To add a target, add a row to DIALECTS. One fixture in `share` runs by default, 
 """
 
 import re
+import shutil
 import zlib
 from typing import NamedTuple
 
@@ -30,6 +31,10 @@ class Dialect(NamedTuple):
 DRAWN = r"gl\.(corner|packed|fewer|cutout|instanced|two_samplers|bits|named|table|nearer)"
 COMPUTED = r"gl\.(?!crowded).*|arithmetic\.(functions.*|integers32|packed)|buffers\.(atomics|bytes|constants.*|texel.*)"
 COMPUTED += r"|textures\.(sampled.*|stored|loaded|gathered|compared)"
+ON_BUFFERS = r"native\.(measured|tabled|signs|turned|stepped|narrow)|gl\.(signed.*|fallthrough)"
+ON_BUFFERS += r"|arithmetic\.(functions.*|integers..|halves|packed)|buffers\.(atomics|bytes|constants.*)"
+# No package has dxc. Without it HLSL is only written, and test_hlsl.py has glslang compile some.
+THROUGH_DXC = rf"{ON_BUFFERS}|{DRAWN}|textures\.(sampled.*|stored|loaded|gathered)|geometry\.(adjacent|layers)"
 DIALECTS = {
     "vulkan-glsl": Dialect(
         "glsl", {}, 4, COMPUTED + r"|arithmetic\.(halves|doubles|integers..)|waves\.(helpers|par.*)"
@@ -41,6 +46,8 @@ DIALECTS = {
     "es-320": Dialect("glsl", settings_of("es320"), 4, COMPUTED),
     "es-310": Dialect("glsl", settings_of("es310"), 12, r"gl\.(?!crowded).*"),
     "es-300": Dialect("glsl", settings_of("es300"), 12, DRAWN),
+    "msl": Dialect("msl", {}, 6, ON_BUFFERS),
+    "hlsl": Dialect("hlsl", {"hlsl.shader-model": "6.6"}, 8, THROUGH_DXC if shutil.which("dxc") else ""),
 }
 # Each of these was written for a fault of some text target.
 ALWAYS = {"vulkan-glsl": r"gl\.(signed.*|painted)|waves\.(helpers|par.*)|arithmetic\.(doubles|integers16)"}
