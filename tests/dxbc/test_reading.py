@@ -125,6 +125,7 @@ REFUSED = {
     "temporary registers": compute(op("dcl_temps", limits.TEMPORARIES + 1)),
     "groupshared variable": compute(op("dcl_tgsm_raw", operand(tokens.SHARED, 0), limits.SHARED_BYTES + 4)),
     "with subroutines spelled out": doubling(30),
+    "ISGN part cannot hold": (FOLDER / "patches.domain.dxbc").read_bytes().replace(b"PCSG", b"ISGN"),
     "first has no class instance": (FOLDER / "classes.linked.dxbc").read_bytes(),
 }
 

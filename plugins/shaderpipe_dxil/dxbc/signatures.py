@@ -102,6 +102,8 @@ class Signature:
         if len(_NAMES) <= name < _FIRST_PIXEL_OUTPUT:
             raise unsupported(f"the system value {name} of {semantic}")
         system_value = _NAMES[name] if name < len(_NAMES) else ""
+        if system_value and system_value.endswith("TessFactor") != (part.name in PATCH):
+            raise malformed(f"the {part.name} part cannot hold the system value of {semantic}")
         if register == _NO_REGISTER:
             if not of_pixels:
                 return  # an operation reads it
