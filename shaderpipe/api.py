@@ -20,7 +20,7 @@ Path = str | os.PathLike[str]
 class Result(NamedTuple):
     # The output, in the target's format.
     data: bytes
-    # What `--reflect` writes, as a dictionary; None if the input has no entry point.
+    # What `--reflect` writes, as a dictionary; None if the input has no entry point, or the target is `dxil`.
     reflection: dict[str, Any] | None
     warnings: tuple[str, ...]
     # Every file that the output depends on: the input, its includes and the configuration.
@@ -65,17 +65,26 @@ def compile(
     if path is not None:
         check_not_overwritten([path], job.inputs)
         write_atomically(path, data)
-    reflection = None if job.module.description is None else reflection_json(job)
+    is_described = uses_module(loaded, chosen) and job.module.description is not None
+    reflection = reflection_json(job) if is_described else None
     return Result(data, reflection, tuple(job.warnings), job.inputs)
 
 
 def translate(
     pipeline: Pipeline, source: Source, target: Target, after: Observer | None = None, output: str | None = None
 ) -> tuple[Job, bytes]:
-    job = pipeline.run(source, after)
+    job = pipeline.run(source, after) if uses_module(pipeline.config, target) else Job(source, pipeline.config)
     if output not in (None, STANDARD_STREAM):
         job.output_name = os.path.splitext(os.path.basename(str(output)))[0]
     return job, pipeline.write(job, target, after)
+
+
+def uses_module(config: Config, target: Target) -> bool:
+    if target.name == "header":
+        from shaderpipe.build.header import content_of
+
+        target = content_of(config, target)
+    return target.uses_module
 
 
 def choose_target(registry: Registry, name: str | None, output: str | None) -> Target:

@@ -24,7 +24,7 @@ def _is_ir_text(source: Source) -> bool:
 def shaderpipe_sections() -> list[Section]:
     return [
         Section("pipeline", "the passes to run, and whether to verify the IR after each", PipelineOptions),
-        Section("header", "the name of the array in a C header", "shaderpipe.build.header:HeaderOptions"),
+        Section("header", "what a C header holds, and its name", "shaderpipe.build.header:HeaderOptions"),
     ]
 
 
@@ -38,7 +38,13 @@ def shaderpipe_readers() -> list[Reader]:
 def shaderpipe_targets() -> list[Target]:
     return [
         Target("ir", "shaderpipe's IR as text", ".ir", "shaderpipe.text.format:write", needs=()),
-        Target("header", "SPIR-V as a C array", ".h", "shaderpipe.build.header:write", uses_output_name=True),
+        Target(
+            "header",
+            "SPIR-V, or another target, as a C array",
+            ".h",
+            "shaderpipe.build.header:write",
+            uses_output_name=True,
+        ),
         Target("reflection", "the shader's interface as JSON", ".json", "shaderpipe.api:write_reflection", needs=()),
     ]
 

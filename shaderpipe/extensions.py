@@ -86,6 +86,10 @@ class Target(NamedTuple):
     # Its own passes, which run after the shared ones on a copy of the module. If it needs `EMITTED`, the pipeline's
     # emitter runs again after them. `pipeline.targets.NAME` replaces the list.
     passes: tuple[str, ...] = ()
+    # False if `write` needs only `job.source`: the input is then not read for it, and no pass can refuse it.
+    uses_module: bool = True
+    # `linkage(job) -> shaderpipe.linkage.Linkage`, if its stages link by other rules than Vulkan's.
+    linkage: Lazy | None = None
 
 
 class Section(NamedTuple):

@@ -11,6 +11,9 @@ from shaderpipe_dxil.program.dxc import compile_hlsl
 if TYPE_CHECKING:
     from shaderpipe.ir.module import Module
 
+# Among a job's attachments, what dxc made of its source.
+CONTAINER = "dxil.container"
+
 _SUFFIXES = (".hlsl", ".hlsli", ".fx", ".fxh")
 _SNIFFED_BYTES = 1 << 20
 _HLSL_WORDS = re.compile(r"\[\s*(numthreads|shader)\s*\(|:\s*(?i:SV_)\w|:\s*register\s*\(|\bcbuffer\s+\w+\s*[:{]")
@@ -58,4 +61,5 @@ def entries(job: Job) -> list[str]:
 
 
 def _compiled(job: Job) -> Source:
-    return job.source._replace(data=compile_hlsl(job))
+    job.attachments[CONTAINER] = data = compile_hlsl(job)
+    return job.source._replace(data=data)

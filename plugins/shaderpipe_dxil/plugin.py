@@ -1,6 +1,6 @@
 """What this package supplies to the host."""
 
-from shaderpipe.hooks import Reader, Section, hookimpl
+from shaderpipe.hooks import Reader, Section, Target, hookimpl
 
 
 @hookimpl
@@ -9,6 +9,12 @@ def shaderpipe_readers() -> list[Reader]:
     suffixes = (".dxil", ".dxbc", ".cso", ".fxc", ".bc", ".ll")
     summary = "DXIL, as a container, bitcode or text; DXBC of shader models 4 and 5"
     return [Reader("dxil", summary, recognise, code + "read", suffixes, code + "entries")]
+
+
+@hookimpl
+def shaderpipe_targets() -> list[Target]:
+    summary, code = "the compiler's container as it was, for Direct3D 12", "shaderpipe_dxil.target:"
+    return [Target("dxil", summary, ".dxil", code + "write", (), uses_module=False, linkage=code + "linkage")]
 
 
 @hookimpl

@@ -20,7 +20,8 @@ _PASSES = (
 
 @hookimpl
 def shaderpipe_targets() -> list[Target]:
-    return [Target("wgsl", "WGSL, for WebGPU", ".wgsl", "shaderpipe_wgsl.target:write", (STRUCTURED,), passes=_PASSES)]
+    write, linkage = "shaderpipe_wgsl.target:write", "shaderpipe_wgsl.linkage:linkage"
+    return [Target("wgsl", "WGSL, for WebGPU", ".wgsl", write, (STRUCTURED,), passes=_PASSES, linkage=linkage)]
 
 
 @hookimpl

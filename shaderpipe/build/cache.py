@@ -60,7 +60,7 @@ class Cache:
             self._named = any(target.uses_output_name for target in recipe.targets)
             self._recipe = recipe
         # A format with no magic number may be told by its suffix.
-        names = os.path.splitext(task.source.name)[1], task.output_name if self._named else ""
+        names = os.path.splitext(task.source.name)[1], task.output_name if self._named else "", task.is_linked
         digest = hashlib.sha256(self._recipe_key + ascii(names).encode())
         digest.update(task.source.data)
         return digest.hexdigest()
@@ -145,17 +145,19 @@ def _file_digest(path: str) -> str:
 def _encode(outcome: Outcome, name: str) -> bytes:
     """A line of JSON, then the products."""
     sizes = [(product.entry, product.target, len(product.data)) for product in outcome.products]
-    head = json.dumps([name, sizes, outcome.dependencies, outcome.messages, outcome.search.folders, outcome.verdicts])
+    lists = outcome.dependencies, outcome.messages, outcome.search.folders, outcome.verdicts, outcome.linkages
+    head = json.dumps([name, sizes, *lists])
     return b"".join([head.encode(), b"\n", *(product.data for product in outcome.products)])
 
 
 def _decode(body: bytes, name: str) -> Outcome:
     start = body.index(b"\n") + 1
-    stored_name, sizes, dependencies, messages, folders, verdicts = json.loads(body[:start].decode())
+    stored_name, sizes, dependencies, messages, folders, verdicts, linkages = json.loads(body[:start].decode())
     products = []
     for entry, target, size in sizes:
         products.append(Product(entry, target, body[start : start + size]))
         start += size
     renamed = [name + line[len(stored_name) :] if line.startswith(f"{stored_name}:") else line for line in messages]
     search = Search(tuple(folders))
-    return Outcome(tuple(products), tuple(dependencies), tuple(renamed), search=search, verdicts=tuple(verdicts))
+    outcome = Outcome(tuple(products), tuple(dependencies), tuple(renamed), search=search, verdicts=tuple(verdicts))
+    return outcome._replace(linkages=tuple(linkages))

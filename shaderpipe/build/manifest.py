@@ -1,24 +1,25 @@
-"""The manifest: a configuration file that also has a table [build] and any number of [[shader]]."""
+"""The manifest: a configuration file that also has the tables [build], [platform.NAME], [[shader]] and [[link]]."""
 
 from __future__ import annotations
 
+import contextlib
 import dataclasses
-import glob
-import itertools
 import os
-import re
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
-from typing import Any
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
 
-from shaderpipe.build.plan import Recipe, Unit, choose_targets, file_name, input_suffixes, without_suffix
+from shaderpipe.build.plan import Recipe, Unit, choose_targets, file_name
+from shaderpipe.build.shader_table import ShaderTable, units_of
 from shaderpipe.config import Config, Table, read_toml
 from shaderpipe.errors import UsageError, unknown_name
+from shaderpipe.extensions import Section
 from shaderpipe.options import FilePath, Origin, check, check_path, instantiate, resolve_path
 
-_MOST_PERMUTATIONS = 1_000_000
-_PLACEHOLDER = re.compile(r"\{([^{}]*)\}")
-_LISTS = ("files", "skip", "targets", "defines", "include_dirs")
+_LISTS = ("files", "skip", "targets", "defines", "include_dirs", "platforms")
+_FOUNDATION = ("extends", "plugins")
+# A plugin may have a section with one of these names, and keeps it.
+_GIVING_WAY = ("platform", "link", "platforms", "pack")
 
 
 @dataclass(frozen=True)
@@ -30,77 +31,155 @@ class BuildTable:
 
 
 @dataclass(frozen=True)
-class ShaderTable:
-    files: tuple[str, ...]
-    skip: tuple[str, ...] = ()
-    profile: str | None = None
-    entry: str | None = None
-    entries: dict[str, str] = field(default_factory=dict)
+class PlatformTable:
+    # From the build's output folder.
+    output_dir: str | None = None
+    targets: tuple[str, ...] | None = None
     defines: tuple[str, ...] = ()
     include_dirs: tuple[FilePath, ...] = ()
-    matrix: dict[str, tuple[object, ...]] = field(default_factory=dict)
-    exclude: tuple[dict[str, object], ...] = ()
-    targets: tuple[str, ...] | None = None
-    output: str | None = None
 
     def __post_init__(self) -> None:
-        if self.entries and (self.entry or self.profile):
-            raise ValueError("give either entries, or entry and profile")
-        if not self.files or self.targets == ():
-            raise ValueError(f"{'targets' if self.files else 'files'} is empty")
-        count = 1
-        for name, values in self.matrix.items():
-            if not name.isidentifier():
-                raise ValueError(f"the matrix's key {name!r} is not the name of a macro")
-            if not values or not all(isinstance(value, str | int | float) for value in values):
-                raise ValueError(f"matrix.{name} must list some strings, numbers or booleans")
-            count *= len(values)
-        if count > _MOST_PERMUTATIONS:
-            raise ValueError(f"the matrix has {count:,} permutations; the limit is {_MOST_PERMUTATIONS:,}")
+        if self.targets == ():
+            raise ValueError("targets is empty")
+
+
+class _Platform(NamedTuple):
+    table: PlatformTable
+    config: Config
+    folder: str
 
 
 def from_manifest(
-    path: str, output_dir: str | None, base: Recipe, settings: Mapping[str, Any], targets: tuple[str, ...]
+    path: str,
+    output_dir: str | None,
+    base: Recipe,
+    settings: Mapping[str, Any],
+    targets: tuple[str, ...],
+    chosen: Sequence[str] = (),
 ) -> list[Unit]:
-    """`base` lies under what the manifest says; `output_dir`, `settings` and `targets` replace it."""
+    """`base` lies under what the manifest says; `output_dir`, `settings` and `targets` replace it.
+
+    `chosen` names the platforms to build, if not all.
+    """
     origin = Origin(path, os.path.dirname(path))
     rest = read_toml(path)
-    build_table, shader_tables = rest.pop("build", {}), rest.pop("shader", [])
-    config = Config(base.config.values, base.config.plugins, (*base.config.files, path))
-    config = config.with_table(rest, origin, (os.path.abspath(path),), ("build", "shader"))
-    build: BuildTable = _read(BuildTable, build_table, "build", origin)
+    foundation = _founded(Config(base.config.values, base.config.plugins, (*base.config.files, path)), rest, origin)
+    keys = _own_keys(("build", "shader", "platform", "link"), foundation)
+    own = {key: rest.pop(key) for key in keys if key in rest}
+    config = foundation.with_table(rest, origin, other_keys=keys)
+    build: BuildTable = _read(BuildTable, own.get("build", {}), "build", origin)
     output_dir = output_dir or build.output_dir
-    if not isinstance(shader_tables, list) or not all(isinstance(table, dict) for table in shader_tables):
-        raise UsageError("shader must be a list of tables", file=path, hint="Write [[shader]], with two brackets.")
+    shader_tables = _tables(own, "shader", path)
     if not shader_tables:
         raise UsageError("the manifest lists no shader", file=path, hint="Add a [[shader]] table with 'files'.")
     if output_dir is None:
         raise UsageError("there is no output folder", file=path, hint="Set output-dir in [build], or give -o DIR.")
     if not build.targets:
         raise UsageError("[build]: targets is empty", file=path)
-    keys = [known.name.replace("_", "-") for known in dataclasses.fields(ShaderTable)]
+    named = dict(_platforms(own.get("platform", {}), foundation, rest, output_dir, origin))
+    _check_platforms(chosen, named, path)
+    platforms = named or {"": _Platform(PlatformTable(), config, output_dir)}
+    outputs = [output_dir, *(platform.folder for platform in named.values())]
     units: list[Unit] = []
     for number, table in enumerate(shader_tables, 1):
-        try:
-            overrides = {key: value for key, value in table.items() if key.replace("_", "-") not in keys}
-            own_config = config.with_table(overrides, origin, other_keys=keys).with_settings(settings)
-            shader = _read(ShaderTable, {key: table[key] for key in table if key not in overrides}, "shader", origin)
+        with _inside(f"[[shader]] number {number}", path):
+            shader, overrides, keys = _split(ShaderTable, table, "shader", config, origin)
             for written in (*shader.files, *shader.skip, *filter(None, [shader.output])):
                 check_path(written, "[[shader]]", origin)
-            recipe = Recipe(
-                own_config,
-                choose_targets(own_config, targets or shader.targets or build.targets),
-                shader.profile or base.profile,
-                shader.entry or base.entry,
-                (*build.defines, *shader.defines, *base.defines),
-                (*base.include_dirs, *shader.include_dirs, *build.include_dirs),
-            )
-            units += _units(shader, recipe, origin.folder, output_dir)
-        except UsageError as error:
-            error.file = error.file or path
-            error.hint = f"In [[shader]] number {number}. {error.hint}".rstrip()
-            raise
-    return units
+            _check_platforms(shader.platforms or (), named, path)
+            for name in dict.fromkeys(shader.platforms or platforms):
+                platform = platforms[name]
+                own_config = platform.config.with_table(overrides, origin, other_keys=keys).with_settings(settings)
+                recipe = Recipe(
+                    own_config,
+                    choose_targets(own_config, targets or shader.targets or platform.table.targets or build.targets),
+                    shader.profile or base.profile,
+                    shader.entry or base.entry,
+                    (*build.defines, *platform.table.defines, *shader.defines, *base.defines),
+                    (*base.include_dirs, *shader.include_dirs, *platform.table.include_dirs, *build.include_dirs),
+                    name,
+                )
+                units += units_of(shader, recipe, origin.folder, platform.folder, outputs)
+    _link(units, _tables(own, "link", path), origin)
+    return _only(units, chosen) if chosen else units
+
+
+def _founded(config: Config, table: Table, origin: Origin) -> Config:
+    """`config` with what the table extends and its plugins, which are taken out of it."""
+    taken = {key: table.pop(key) for key in _FOUNDATION if key in table}
+    return config.with_table(taken, origin, (os.path.abspath(origin.name),))
+
+
+def _own_keys(keys: Sequence[str], config: Config) -> list[str]:
+    return [key for key in keys if key not in _GIVING_WAY or key not in config.registry.all(Section)]
+
+
+def _tables(own: Table, key: str, path: str) -> list[Table]:
+    tables = own.get(key, [])
+    if not isinstance(tables, list) or not all(isinstance(table, dict) for table in tables):
+        raise UsageError(f"{key} must be a list of tables", file=path, hint=f"Write [[{key}]], with two brackets.")
+    return tables
+
+
+def _platforms(
+    tables: Any, foundation: Config, shared: Table, output_dir: str, origin: Origin
+) -> Iterator[tuple[str, _Platform]]:
+    if not isinstance(tables, dict) or not all(name and isinstance(table, dict) for name, table in tables.items()):
+        raise UsageError("each platform must be a table with a name", file=origin.name, hint="Write [platform.NAME].")
+    for name, table in tables.items():
+        with _inside(f"[platform.{name}]", origin.name):
+            # What the manifest says for all platforms lies over a preset that one extends.
+            config = _founded(foundation, table, origin).with_table(shared, origin)
+            platform, overrides, keys = _split(PlatformTable, table, f"platform.{name}", config, origin)
+            folder = file_name(name) if platform.output_dir is None else platform.output_dir
+            folder = resolve_path(check_path(folder, "output-dir", origin), output_dir)
+            yield name, _Platform(platform, config.with_table(overrides, origin, other_keys=keys), folder)
+
+
+def _check_platforms(names: Sequence[str], known: Collection[str], path: str) -> None:
+    for name in names:
+        if not known:
+            raise UsageError("the manifest names no platform", file=path, hint=f"Add a table [platform.{name}].")
+        if name not in known:
+            raise unknown_name("platform", name, known, path)
+
+
+def _link(units: list[Unit], tables: list[Table], origin: Origin) -> None:
+    if not tables:
+        return
+    from shaderpipe.build.links import LinkTable, pair
+
+    follows: dict[int, dict[int, None]] = {}
+    for number, table in enumerate(tables, 1):
+        with _inside(f"[[link]] number {number}", origin.name):
+            for earlier, later in pair(units, _read(LinkTable, table, "link", origin), origin.folder):
+                follows.setdefault(later, {})[earlier] = None
+    for index, before in follows.items():
+        units[index] = units[index]._replace(follows=tuple(before))
+
+
+def _only(units: list[Unit], platforms: Sequence[str]) -> list[Unit]:
+    kept = [index for index, unit in enumerate(units) if unit.recipe.platform in platforms]
+    moved = {old: new for new, old in enumerate(kept)}
+    return [units[index]._replace(follows=tuple(moved[one] for one in units[index].follows)) for index in kept]
+
+
+@contextlib.contextmanager
+def _inside(table: str, path: str) -> Iterator[None]:
+    try:
+        yield
+    except UsageError as error:
+        error.file = error.file or path
+        error.hint = f"In {table}. {error.hint}".rstrip()
+        raise
+
+
+def _split(kind: type, table: Table, key: str, config: Config, origin: Origin) -> tuple[Any, Table, list[str]]:
+    """A table's own part, the configuration in it, and the keys that its own part may have."""
+    keys = _own_keys([known.name.replace("_", "-") for known in dataclasses.fields(kind)], config)
+    overrides = {name: value for name, value in table.items() if name.replace("_", "-") not in keys}
+    config.with_table(overrides, origin, other_keys=keys)  # a misspelt key is named before one is missed
+    return _read(kind, {name: table[name] for name in table if name not in overrides}, key, origin), overrides, keys
 
 
 def _read(kind: type, table: Any, key: str, origin: Origin) -> Any:
@@ -110,101 +189,3 @@ def _read(kind: type, table: Any, key: str, origin: Origin) -> Any:
             for name, value in table.items()
         }
     return instantiate(kind, check(kind, table, key, origin), key)
-
-
-def _units(shader: ShaderTable, recipe: Recipe, folder: str, output_dir: str) -> Iterator[Unit]:
-    axes = [f".{name}-{{{name}}}" for name in shader.matrix]
-    template = shader.output or "".join(["{path}", ".{entry}" if shader.entries else "", *axes])
-    template = template.replace("\\", "/")
-    variants = list(_variants(shader, recipe))
-    for name in _PLACEHOLDER.findall(template):
-        known = ["path", "name", *(word for word in variants[0][1] if all(word in words for _, words in variants))]
-        if name not in known:
-            raise unknown_name("placeholder in output:", name, known)
-    literals = _PLACEHOLDER.split(template)
-    suffixes = input_suffixes(recipe.config)
-    for source, relative in _sources(shader, folder, output_dir):
-        stem = without_suffix(relative, suffixes)
-        for variant, words in variants:
-            filled = words | {"path": stem, "name": os.path.basename(stem)}
-            name = "".join(filled[part] if index % 2 else part for index, part in enumerate(literals))
-            yield Unit(source, os.path.normpath(os.path.join(output_dir, name)), variant)
-
-
-def _variants(shader: ShaderTable, recipe: Recipe) -> Iterator[tuple[Recipe, dict[str, str]]]:
-    """A recipe for each entry point and permutation, with the words for its output's name."""
-    points = list(_permutations(shader))
-    if not points:
-        raise UsageError("exclude leaves nothing of the matrix")
-    fixed = tuple(define for define in recipe.defines if define.partition("=")[0] not in shader.matrix)
-    for entry, profile in shader.entries.items() or [(recipe.entry, recipe.profile)]:
-        for point in points:
-            defines = [f"{name}={_spell(value)}" for name, value in point.items() if value is not False]
-            named = {name: value for name, value in (("entry", entry), ("profile", profile)) if value}
-            words = {name: file_name(_spell(value)) for name, value in (named | point).items()}
-            yield recipe._replace(entry=entry, profile=profile or None, defines=(*fixed, *defines)), words
-
-
-def _spell(value: object) -> str:
-    return str(int(value) if isinstance(value, bool) else value)
-
-
-def _permutations(shader: ShaderTable) -> Iterator[dict[str, object]]:
-    rules = [_exclusion(rule, shader.matrix) for rule in shader.exclude]
-    for values in itertools.product(*shader.matrix.values()):
-        point = dict(zip(shader.matrix, values, strict=True))
-        if not any(all(_spell(point[name]) in banned for name, banned in rule.items()) for rule in rules):
-            yield point
-
-
-def _exclusion(rule: Table, matrix: dict[str, tuple[object, ...]]) -> dict[str, list[str]]:
-    """A rule that could never match is a slip, and would build what the user meant to leave out."""
-    banned = {}
-    for name, values in rule.items():
-        if name not in matrix:
-            raise unknown_name("macro in exclude:", name, matrix)
-        banned[name] = [_spell(value) for value in (values if isinstance(values, list) else [values])]
-        known = [_spell(value) for value in matrix[name]]
-        for value in banned[name]:
-            if value not in known:
-                raise unknown_name(f"value of {name} in exclude:", value, known)
-    return banned
-
-
-def _sources(shader: ShaderTable, folder: str, output_dir: str) -> Iterator[tuple[str, str]]:
-    """Each file's path, whole and from the manifest's folder, less any leading steps up."""
-    skipped = {path for pattern in shader.skip for path in _matches(pattern, folder, output_dir)}
-    found: dict[str, None] = {}
-    for pattern in shader.files:
-        matches = _matches(pattern, folder, output_dir)
-        if not matches:
-            raise UsageError(f"no file matches {pattern!r}", hint="Paths start at the manifest's folder.")
-        found.update(dict.fromkeys(matches))
-    relative_folders: dict[str, str] = {}
-    for path in found:
-        if path not in skipped:
-            parent, name = os.path.split(path)
-            if parent not in relative_folders:
-                relative_folders[parent] = _relative(parent or os.curdir, folder or os.curdir)
-            yield path, relative_folders[parent] + name
-
-
-def _relative(path: str, start: str) -> str:
-    try:
-        steps = os.path.relpath(path, start)
-    except ValueError:  # another drive
-        steps = os.path.splitdrive(path)[1]
-    return "".join(step + os.sep for step in steps.split(os.sep) if step not in ("", os.curdir, os.pardir))
-
-
-def _matches(pattern: str, folder: str, output_dir: str) -> list[str]:
-    literal = resolve_path(pattern, folder)
-    if os.path.isfile(literal):
-        return [literal]
-    found = glob.glob(resolve_path(pattern, glob.escape(folder)), recursive=True)
-    # A wildcard that leads into the output folder would take earlier outputs for inputs.
-    outputs = os.path.join(os.path.abspath(output_dir), "")
-    if not os.path.abspath(literal).startswith(outputs):
-        start = os.getcwd()
-        found = [path for path in found if not os.path.normpath(os.path.join(start, path)).startswith(outputs)]
-    return sorted(path for path in found if not os.path.isdir(path))

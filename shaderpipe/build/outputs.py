@@ -9,7 +9,7 @@ from __future__ import annotations
 import os
 from typing import IO, NamedTuple
 
-from shaderpipe.build.header import symbol_in
+from shaderpipe.build.header import symbol_for, symbol_in
 from shaderpipe.build.plan import Plan
 from shaderpipe.build.report import FAILED, Report
 from shaderpipe.build.task import Outcome
@@ -35,16 +35,27 @@ class Outputs:
         # The content of the held files, one after another.
         self._spool: IO[bytes] | None = None
         self._headers: list[tuple[int, str, str]] = []
+        self._linkages: dict[int, tuple[str, ...]] = {}
+        # What goes into packs, by unit and target. Equal bytes are one object.
+        self._packed: dict[tuple[int, int], bytes] = {}
+        self._distinct: dict[bytes, bytes] = {}
 
     def add(self, index: int, status: str, outcome: Outcome) -> None:
         unit = self._plan.units[index]
         paths = [unit.output(product.target, product.entry) for product in outcome.products]
         is_library = any(product.entry for product in outcome.products)
         errors = outcome.errors
+        if outcome.linkages:
+            self._linkages[index] = outcome.linkages
         try:
             if is_library:
-                self._claim_library(index, paths)
+                self._claim_library(
+                    index, [path for path, one in zip(paths, outcome.products, strict=True) if one.entry]
+                )
             for path, product in zip(paths, outcome.products, strict=True):
+                if unit.recipe.packed is not None:
+                    self._packed[index, product.target] = self._distinct.setdefault(product.data, product.data)
+                    continue
                 if unit.recipe.targets[product.target].name == "header":
                     self._headers.append((index, path, symbol_in(product.data)))
                 if not self._dry_run:
@@ -52,13 +63,15 @@ class Outputs:
         except ShaderpipeError as error:
             errors += (str(error),)
         self._report.search_folders.update(outcome.search.folders)
-        outputs = tuple(paths) if is_library else None
+        outputs = tuple(paths) if is_library and unit.recipe.packed is None else None
         status = FAILED if errors else status
         self._report.add(index, status, outputs, outcome.dependencies, outcome.messages, errors, outcome.verdicts)
 
     def _claim_library(self, index: int, paths: list[str]) -> None:
         """A library's outputs are known only once it has been read, so the plan could not check them."""
         unit = self._plan.units[index]
+        if unit.recipe.packed is not None:
+            raise UsageError("a whole library cannot be packed", file=unit.source, hint="List its entries.")
         if len({self._plan.identify(path) for path in paths}) < len(paths):
             message = "two entry points have names that this file system cannot tell apart"
             raise UsageError(message, file=unit.source, hint="List them in a manifest, each with its own output.")
@@ -81,7 +94,13 @@ class Outputs:
         self._held.append(_Held(index, path, len(data)))
 
     def finish(self) -> None:
-        refused = self._refuse_overwrites() | self._refuse_repeated_symbols()
+        refused = self._refuse_overwrites() | self._refuse_repeated_symbols() | self._refuse_unlinked()
+        for members in () if self._dry_run else self._plan.packs.values():
+            try:
+                if refused.isdisjoint(members):
+                    self._write_pack(members)
+            except ShaderpipeError as error:
+                self._report.fail(members[0], str(error))
         if self._spool is None:
             return
         with self._spool as spool:
@@ -95,6 +114,31 @@ class Outputs:
                 except ShaderpipeError as error:
                     refused.add(index)
                     self._report.fail(index, str(error))
+
+    def _write_pack(self, members: list[int]) -> None:
+        """A target's pack is written whole or not at all."""
+        from shaderpipe.build.pack import format_lookup, format_pack, slot_of
+
+        first = self._plan.units[members[0]]
+        matrix = first.recipe.packed or ()
+        slots = {slot_of(matrix, self._plan.units[index].recipe.point): index for index in members}
+        *paths, header = first.outputs()
+        whole = [target for target in range(len(paths)) if all((index, target) in self._packed for index in members)]
+        for target in whole:
+            permutations = {slot: self._packed[index, target] for slot, index in slots.items()}
+            self._write_or_hold(members[0], paths[target], format_pack(matrix, permutations))
+        if whole:
+            self._write_or_hold(members[0], header, format_lookup(matrix, symbol_for(first.output_name(), "_find")))
+
+    def _refuse_unlinked(self) -> set[int]:
+        if not self._linkages:
+            return set()
+        from shaderpipe.build.links import check
+
+        errors = list(check(self._plan.units, self._linkages))
+        for index, error in errors:
+            self._report.fail(index, error)
+        return {index for index, _ in errors}
 
     def _refuse_overwrites(self) -> set[int]:
         """Also where the file is new or unchanged, so that the verdict does not depend on the build before."""

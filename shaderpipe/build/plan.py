@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import os
 import sys
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-from shaderpipe.build.header import distinct_names
+from shaderpipe.build.header import content_of, distinct_names
 from shaderpipe.config import Config
 from shaderpipe.errors import InputError, UsageError
 from shaderpipe.extensions import Reader, Target
@@ -17,6 +17,9 @@ from shaderpipe.pipeline import Pipeline
 _IGNORES_CASE = sys.platform in ("win32", "darwin")
 _DEVICE_NAMES = {"con", "prn", "aux", "nul", *(f"{port}{digit}" for port in ("com", "lpt") for digit in range(10))}
 _LONGEST_NAME = 180
+
+# Each macro, with its values as they are spelled.
+Matrix = tuple[tuple[str, tuple[str, ...]], ...]
 
 
 class Recipe(NamedTuple):
@@ -28,6 +31,11 @@ class Recipe(NamedTuple):
     entry: str | None = None
     defines: tuple[str, ...] = ()
     include_dirs: tuple[str, ...] = ()
+    platform: str = ""
+    # The value of each macro of the matrix.
+    point: Mapping[str, str] = {}
+    # The whole matrix, if its permutations are packed. Their units then share a stem.
+    packed: Matrix | None = None
 
     def source(self, path: str, data: bytes) -> Source:
         return Source(data, path, path, self.profile, self.entry, self.defines, self.include_dirs)
@@ -42,20 +50,36 @@ class Unit(NamedTuple):
     recipe: Recipe
     # What targets call the shader, if not the last part of `stem`.
     name: str = ""
+    # The indices of the units that it must link with, as the stage after them.
+    follows: tuple[int, ...] = ()
+
+    def output_name(self) -> str:
+        name = self.name or os.path.basename(self.stem)
+        return f"{self.recipe.platform}_{name}" if self.recipe.platform else name
+
+    def outputs(self) -> list[str]:
+        """Unless it is a library. The last of a pack's is the header that reads the others."""
+        paths = [self.output(target) for target in range(len(self.recipe.targets))]
+        return paths if self.recipe.packed is None else [*paths, self.stem + ".pack.h"]
 
     def output(self, target: int, entry: str = "") -> str:
         """A library's shaders go in a folder of their own."""
         stem = os.path.join(self.stem, file_name(entry)) if entry else self.stem
-        return stem + self.recipe.targets[target].suffix
+        return stem + self.recipe.targets[target].suffix + ("" if self.recipe.packed is None else ".pack")
 
     def describe(self) -> str:
         entry = [f"-E {self.recipe.entry}"] if self.recipe.entry else []
-        return " ".join([self.source, *entry, *(f"-D {define}" for define in self.recipe.defines)])
+        platform = [f"({self.recipe.platform})"] if self.recipe.platform else []
+        return " ".join([self.source, *entry, *(f"-D {define}" for define in self.recipe.defines), *platform])
 
 
 class Plan:
     def __init__(self, units: list[Unit]) -> None:
-        names = distinct_names([unit.stem for unit in units if _names_a_symbol(unit.recipe)])
+        stems: dict[str, dict[str, None]] = {}
+        for unit in units:
+            if _names_a_symbol(unit.recipe):
+                stems.setdefault(unit.recipe.platform, {})[unit.stem] = None
+        names = {stem: name for group in stems.values() for stem, name in distinct_names(list(group)).items()}
         self.units = [unit._replace(name=names[unit.stem]) if unit.stem in names else unit for unit in units]
         self.configs = list({id(unit.recipe.config): unit.recipe.config for unit in units}.values())
         self._real_folders: dict[str, str] = {}
@@ -63,9 +87,15 @@ class Plan:
         # Who writes each file: a unit, or an option such as --report.
         self._writers: dict[str, Unit | str] = {}
         self.add_inputs({*(unit.source for unit in units), *(path for one in self.configs for path in one.inputs)})
-        for unit in self.units:
-            for target in range(len(unit.recipe.targets)):
-                self.claim(unit.output(target), unit)
+        self.linked = {one for index, unit in enumerate(units) if unit.follows for one in (index, *unit.follows)}
+        # By its stem, the indices of each pack's units.
+        self.packs: dict[str, list[int]] = {}
+        for index, unit in enumerate(self.units):
+            members = [] if unit.recipe.packed is None else self.packs.setdefault(unit.stem, [])
+            if not (members and _is_same_shader(self.units[members[0]], unit)):
+                for path in unit.outputs():
+                    self.claim(path, unit)
+            members.append(index)
 
     def identify(self, path: str) -> str:
         """The same for every spelling of one file, and for a link to it."""
@@ -103,7 +133,14 @@ def _described(writer: Unit | str) -> str:
     return writer if isinstance(writer, str) else writer.describe()
 
 
+def _is_same_shader(one: Unit, other: Unit) -> bool:
+    """Whether they are two permutations from one table, which makes a matrix of its own for each entry point."""
+    return one.source == other.source and one.recipe.packed is other.recipe.packed and one.recipe is not other.recipe
+
+
 def _names_a_symbol(recipe: Recipe) -> bool:
+    if recipe.packed is not None:
+        return True
     return any(target.name == "header" for target in recipe.targets) and not recipe.config.options("header").symbol
 
 
@@ -114,6 +151,7 @@ def choose_targets(config: Config, names: Sequence[str], file: str = "") -> tupl
         targets = tuple(config.registry.get(Target, name) for name in dict.fromkeys(names))
         for target in targets:
             pipeline.check_target(target)
+            pipeline.check_target(content_of(config, target))
     except UsageError as error:
         error.file = error.file or file
         raise

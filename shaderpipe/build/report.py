@@ -95,8 +95,7 @@ class Report:
 
     def _rows(self) -> Iterator[tuple[Unit, Record, list[str]]]:
         for unit, record in zip(self.plan.units, self.records, strict=True):
-            usual = (unit.output(target) for target in range(len(unit.recipe.targets)))
-            yield unit, record, list(record.outputs or usual)
+            yield unit, record, list(record.outputs or unit.outputs())
 
     def print_failures(self) -> None:
         """In the plan's order, whichever finished first."""
@@ -145,6 +144,7 @@ class Report:
                 "messages": record.messages,
                 "errors": record.errors,
             }
+            | ({"platform": unit.recipe.platform} if unit.recipe.platform else {})
             | ({"validation": record.verdicts} if record.verdicts else {})
             for unit, record, outputs in self._rows()
         )

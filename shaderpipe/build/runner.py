@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from collections import deque
 from typing import TYPE_CHECKING
 
@@ -54,7 +53,7 @@ class Runner:
             self._report.add(index, FAILED, errors=(str(error),))
             return
         targets = tuple([target.name for target in recipe.targets])
-        task = Task(source, recipe.config, targets, unit.name or os.path.basename(unit.stem), self._debug)
+        task = Task(source, recipe.config, targets, unit.output_name(), self._debug, index in self._plan.linked)
         key = ""
         if self._cache is not None:
             key = self._cache.key(task, recipe)

@@ -5,8 +5,9 @@ from __future__ import annotations
 import time
 from typing import TYPE_CHECKING, NamedTuple
 
+from shaderpipe.build.header import content_of
 from shaderpipe.config import Config
-from shaderpipe.errors import reportable
+from shaderpipe.errors import UsageError, reportable
 from shaderpipe.extensions import Target
 from shaderpipe.job import Job, Search, Source
 from shaderpipe.pipeline import Pipeline, collector_paused
@@ -28,12 +29,14 @@ class Outcome(NamedTuple):
     # The files that were read, other than the source and the configuration.
     dependencies: tuple[str, ...] = ()
     messages: tuple[str, ...] = ()
-    # A library can have both products and errors.
+    # There may be products too: of a library's other shaders, or of the other targets.
     errors: tuple[str, ...] = ()
     seconds: float = 0.0
     search: Search = Search()
     verdicts: tuple[str, ...] = ()
     cacheable: bool = True
+    # If the task asks, each target's `Linkage` as JSON; "" for one that failed.
+    linkages: tuple[str, ...] = ()
 
 
 class Task(NamedTuple):
@@ -42,6 +45,7 @@ class Task(NamedTuple):
     targets: tuple[str, ...]
     output_name: str
     debug: bool = False
+    is_linked: bool = False
 
     def run(self) -> Outcome:
         start = time.perf_counter()
@@ -58,6 +62,7 @@ class Task(NamedTuple):
             translation.search,
             tuple(translation.verdicts),
             translation.cacheable,
+            tuple(translation.linkages),
         )
 
 
@@ -71,46 +76,85 @@ class _Translation:
         self.errors: list[str] = []
         self.verdicts: list[str] = []
         self.cacheable = True
+        self.linkages = [""] * len(task.targets) if task.is_linked else []
+        # By the index of each of the task's targets, what it holds.
+        self.contents: list[Target] = []
 
     def run(self) -> None:
-        source = self.task.source
-        job = Job(source, self.task.config)
+        job = Job(self.task.source, self.task.config)
         try:
             pipeline = _pipeline(self.task.config)
             job.config = pipeline.config
-            entries = [] if source.entry else pipeline.entries(job)
+            self.contents = [content_of(job.config, pipeline.registry.get(Target, name)) for name in self.task.targets]
         except Exception as error:
             self._fail(error, "")
-        else:
-            if not entries:
-                self._translate(pipeline, job, "")
-                return
-            for entry in entries:
-                one = Job(source._replace(entry=entry), pipeline.config)
-                one.attachments = dict(job.attachments)
-                self._translate(pipeline, one, entry)
-        self.dependencies += job.dependencies
-        self.search = self.search.joined(job.search)
+            return
+        job.output_name = self.task.output_name
+        # The reflection comes last: only then does it know where each other target put things.
+        order = sorted(range(len(self.contents)), key=lambda index: self.contents[index].name == "reflection")
+        if translated := [index for index in order if self.contents[index].uses_module]:
+            self._translate_entries(pipeline, job, translated)
+        for index in order:
+            if index not in translated:
+                self._write(pipeline, job, index, "")
+        self._note(job)
+        entries = {entry: rank for rank, entry in enumerate(dict.fromkeys(one.entry for one in self.products))}
+        self.products.sort(key=lambda product: (entries[product.entry], product.target))
 
-    def _translate(self, pipeline: Pipeline, job: Job, entry: str) -> None:
-        job.output_name = f"{self.task.output_name}_{entry}" if entry else self.task.output_name
+    def _translate_entries(self, pipeline: Pipeline, job: Job, targets: list[int]) -> None:
+        try:
+            entries = [] if job.source.entry else pipeline.entries(job)
+        except Exception as error:
+            self._fail(error, "")
+            return
+        if not entries:
+            self._translate(pipeline, job, targets, "")
+        for entry in entries:
+            one = Job(job.source._replace(entry=entry), pipeline.config)
+            one.attachments, one.output_name = dict(job.attachments), f"{job.output_name}_{entry}"
+            self._translate(pipeline, one, targets, entry)
+            self._note(one)
+
+    def _translate(self, pipeline: Pipeline, job: Job, targets: list[int], entry: str) -> None:
         try:
             pipeline.run_job(job)
-            written = [pipeline.write(job, pipeline.registry.get(Target, name)) for name in self.task.targets]
-            self.products += [Product(entry, index, data) for index, data in enumerate(written)]
-            _break_cycles(job.module)
         except Exception as error:
             self._fail(error, entry)
+            return
+        for index in targets:
+            self._write(pipeline, job, index, entry)
+        _break_cycles(job.module)
+
+    def _write(self, pipeline: Pipeline, job: Job, index: int, entry: str) -> None:
+        name = self.task.targets[index]
+        try:
+            data = pipeline.write(job, pipeline.registry.get(Target, name))
+            if self.task.is_linked and entry:
+                raise UsageError("a whole library cannot be a stage in [[link]]", hint="List its entries.")
+            content = self.contents[index]
+            # A reflection beside the code is no stage of its own.
+            if self.task.is_linked and (content.name != "reflection" or len(self.contents) == 1):
+                import json
+
+                linkage = pipeline.registry.call(content, content.linkage or "shaderpipe.linkage:linkage_of", job)
+                self.linkages[index] = json.dumps(linkage)
+            self.products.append(Product(entry, index, data))
+        except Exception as error:
+            self._fail(error, entry, name if len(self.task.targets) > 1 else "")
+
+    def _note(self, job: Job) -> None:
         self.dependencies += job.dependencies
         self.search = self.search.joined(job.search)
         self.messages += job.warnings + job.notes
         self.verdicts += [verdict for verdict, _ in job.verdicts]
         self.cacheable &= job.cacheable
 
-    def _fail(self, error: Exception, entry: str) -> None:
+    def _fail(self, error: Exception, entry: str, target: str = "") -> None:
         known = reportable(error)
         known.file = known.file or self.task.source.name
         text = str(known) + (f"\n  In the entry point {entry!r}." if entry else "")
+        if target and text not in self.errors:  # as dxc's error is, if the reader has met it too
+            text += f"\n  In the target {target!r}."
         if self.task.debug:
             import traceback
 

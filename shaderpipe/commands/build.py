@@ -33,6 +33,7 @@ def configure(parser: ArgumentParser) -> None:
     add("inputs", nargs="*", metavar="PATH", help=f"files and folders, or one manifest (default: {_DEFAULT_MANIFEST})")
     add("-o", "--output", metavar="DIR", help="the output folder")
     add("--target", action="append", default=[], metavar="NAME", help="an output format (default: spirv); repeatable")
+    add("--platform", action="append", default=[], metavar="NAME", help="only this one of the manifest's; repeatable")
     add("-j", "--jobs", type=_count, metavar="N", help="the number of workers (default: one for each core)")
     add("--scheduler", metavar="ADDRESS", help="translate on the workers of this Dask scheduler")
     add("--dry-run", action="store_true", help="list the work, and do none of it")
@@ -102,7 +103,10 @@ def _plan(arguments: Namespace) -> Plan:
         if len(inputs) > 1:
             raise UsageError("a manifest must be the only input", hint="A configuration goes after --config.")
         base = Recipe(Config.load(arguments.config), (), *compiler)
-        units = from_manifest(inputs[0], arguments.output, base, settings_from(arguments), tuple(arguments.target))
+        settings, targets = settings_from(arguments), tuple(arguments.target)
+        units = from_manifest(inputs[0], arguments.output, base, settings, targets, arguments.platform)
+    elif arguments.platform:
+        raise UsageError("--platform needs a manifest", hint="For files and folders, choose a preset with --config.")
     elif not arguments.output:
         raise UsageError("there is no output folder", hint="Give -o DIR.")
     else:

@@ -4,7 +4,7 @@ import os
 import sys
 from argparse import ArgumentParser, Namespace
 
-from shaderpipe.api import choose_target, translate, write_reflection
+from shaderpipe.api import choose_target, translate, uses_module, write_reflection
 from shaderpipe.commands.arguments import add_config_arguments, add_source_arguments, config_from, source_from
 from shaderpipe.errors import UsageError, unknown_name
 from shaderpipe.files import STANDARD_STREAM, check_not_overwritten, write_atomically
@@ -52,6 +52,8 @@ def run(arguments: Namespace) -> int:
             print(f"; after {name}\n{print_module(job.module)}", file=sys.stderr)
 
     job, data = translate(pipeline, source, target, dump, arguments.output)
+    if arguments.reflect and not uses_module(config, target):
+        pipeline.run_job(job, dump)
     for line in job.warnings + job.notes + [text for _, text in job.verdicts if text]:
         print(line, file=sys.stderr)
     check_not_overwritten([arguments.output, arguments.reflect, arguments.depfile], job.inputs)

@@ -35,6 +35,7 @@ TARGET = Target(
     "GLSL, through spirv-cross",
     ".glsl",
     "shaderpipe_cross.glsl.target:write",
+    linkage="shaderpipe_cross.linkage:glsl",
     passes=("keep-one-entry", "specialize-calls", *_OWN[:_AT], *_SHARED, *_OWN[_AT:]),
 )
 SECTION = Section("glsl", "the dialect of GLSL output", "shaderpipe_cross.glsl.options:GlslOptions")

@@ -7,6 +7,7 @@ TARGET = Target(
     "Metal Shading Language, through spirv-cross",
     ".metal",
     "shaderpipe_cross.msl.target:write",
+    linkage="shaderpipe_cross.linkage:msl",
     passes=(
         "keep-one-entry",
         "msl-support",

@@ -173,7 +173,7 @@ class _Splitter:
         self.stage = interface.stage
         self.options = options
         self.varyings = {port.twin or port.variable: port.varying for port in interface.inputs + interface.outputs}
-        self.stated = {_with_index(semantic): mode for semantic, mode in options.interpolation.items()}
+        self.stated = {with_index(semantic): mode for semantic, mode in options.interpolation.items()}
         # By storage class, location and blend source.
         self.registers: dict[tuple[int, int, int], _Register] = {}
         self.made: list[Inst] = []
@@ -203,7 +203,7 @@ class _Splitter:
     def _modes(self, variable: Inst) -> list[int]:
         varying = self.varyings.get(variable, Varying("", "", 0))
         semantic = f"{varying.semantic}{varying.semantic_index}" if varying.semantic else _PREFIX.sub("", variable.name)
-        words = self.stated.get(_with_index(semantic), varying.interpolation).split("-")
+        words = self.stated.get(with_index(semantic), varying.interpolation).split("-")
         if words != [""] and variable.decoration(Decoration.PerVertexKHR) is None:
             return [mode for word, mode in _MODES.items() if word in words]
         return [mode for mode in [*_MODES.values(), Decoration.PerVertexKHR] if variable.decoration(mode) is not None]
@@ -259,5 +259,5 @@ class _Splitter:
         self.made.append(variable)
 
 
-def _with_index(semantic: str) -> str:
+def with_index(semantic: str) -> str:
     return semantic.upper() if semantic[-1:].isdigit() else f"{semantic.upper()}0"
