@@ -28,10 +28,11 @@ _TARGETS = {"gles": "glsl", "metal": "msl", "webgpu": "wgsl"}
 
 def compare(dxbc: Path, dxil: Path, config: Config) -> Report:
     built = Pipeline(config).run(Source.from_file(str(dxbc)))
-    reflection = built.module.reflection
+    reflection, other = built.module.reflection, shaderpipe.compile(dxil).reflection
     assert reflection is not None
+    assert other is not None
     # The two compilers may give different registers to what the source leaves open.
-    registers = {each["name"]: each["register"] for each in shaderpipe.compile(dxil).reflection["resources"]}
+    registers = {each["name"]: each["register"] for each in other["resources"]}
     resources = tuple(each._replace(register=registers.get(each.name, each.register)) for each in reflection.resources)
     written = Written("spirv", built.spirv, reflection._replace(resources=resources))
     return validate(Source.from_file(str(dxil)), config, written)
