@@ -113,6 +113,7 @@ def _lower(program: Program, shader: Shader, job: Job, precompiled: bool) -> Mod
     survey = Survey(OPERATIONS, shader.stage)
     context = Context(shader, survey, job.config.options("bindings").sample_count)
     context.exact_numerics = job.config.options("dxil").numerics == "exact"
+    context.variable_offsets = job.config.options("dxil").variable_offsets
     context.had_lifetime_markers = precompiled and shader.minor_version >= 6
     if shader.minor_version >= 9:
         scalarize(program.module, context.native_16_bit)

@@ -55,7 +55,6 @@ def test_the_shader_uses_the_slots_that_it_reports():
         ),
         ("graphics.ps", {"dual_source": True}, "SV_Target3 with dual-source"),
         ("graphics.samples", {}, "without bindings.sample-count"),
-        ("buffers.narrow_stores-stripped", {}, "min-precision integer whose sign is not recorded"),
         ("refused.amd", {}, "AMD's AGS vendor extension"),
         ("refused.nvidia", {}, "NVIDIA's NVAPI vendor extension"),
         ("refused.status", {}, "residency status of the raw or structured buffer sparse"),

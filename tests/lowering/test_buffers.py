@@ -136,3 +136,10 @@ def test_library_entries(build):
 def test_minimum_precision_integers_are_stored_with_their_sign():
     found = run_compute(spirv("buffers.narrow_stores"), {U: words(-3, 40000), U + 1: bytes(20)})
     assert found[U + 1] == words(-3, 0, 0, 40000, -4)
+
+
+def test_a_min_precision_store_without_reflection_is_signed_and_warned_of():
+    result = translate("buffers.narrow_stores-stripped")
+    found = run_compute(result.data, {U: words(-3, 40000), U + 1: bytes(20)})
+    assert found[U + 1] == words(-3, 0, 0, 40000 - 65536, -4)
+    assert "is not recorded, so it is stored as signed" in str(result.warnings)

@@ -8,7 +8,7 @@ import shaderpipe
 from shaderpipe.errors import InputError
 from support.device import U, as_uints, run_compute, words
 from support.dxil_text import program
-from support.tools import assert_valid
+from support.tools import assert_valid, run_shaderpipe
 
 
 def field(number):
@@ -100,6 +100,18 @@ CASES = {
         "end:; %p = phi %Ret [ %given, %entry ], [ %later, %again ]; %r = extractvalue %Ret %p, 1",
         {(1, 2, 3): 2, (0, 2, 3): 3},
     ),
+    "temporary registers": (
+        "call void @dx.op.tempRegStore.i32(i32 1, i32 5, i32 %a); "
+        "call void @dx.op.tempRegStore.i32(i32 1, i32 6, i32 %b); "
+        "%x = call float @dx.op.tempRegLoad.f32(i32 0, i32 5); %y = call i16 @dx.op.tempRegLoad.i16(i32 0, i32 6); "
+        "%w = fptosi float %x to i32; %z = zext i16 %y to i32; %r = add i32 %w, %z",
+        {(7.0, 0x10020): 39},
+    ),
+    "immediate constants": (
+        "%i = and i32 %a, 3; %p = getelementptr [4 x i32], [4 x i32] addrspace(5)* @dx.icb, i32 0, i32 %i; "
+        "%r = load i32, i32 addrspace(5)* %p",
+        {(0,): 11, (3,): 44},
+    ),
     "unreachable block": (
         "br label %end; dead:; br label %end; end:; %r = phi i32 [ %a, %entry ], [ 1, %dead ]",
         {(4,): 4},
@@ -118,6 +130,13 @@ def test_value(name):
     assert_valid(module, "vulkan1.1")
     found = {given: as_uints(run_compute(module, {U: words(*given).ljust(32, b"\0")})[U])[0] for given in expected}
     assert found == {given: value % 2**32 for given, value in expected.items()}
+
+
+@pytest.mark.parametrize("name", ["temporary registers", "immediate constants"])
+def test_the_reference_runs_what_dxilconv_writes(name, tmp_path):
+    path = tmp_path / "converted.ll"
+    path.write_bytes(program(CASES[name][0]))
+    assert ": passed" in run_shaderpipe("validate", path).stdout
 
 
 @pytest.mark.parametrize(

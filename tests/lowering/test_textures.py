@@ -5,10 +5,11 @@ import re
 import numpy as np
 import pytest
 
+import shaderpipe
 from shaderpipe.device import Image, Sampler, texel_size
 from support.device import S, T, U, as_floats, draw, full_screen, run_compute, words
-from support.lowering import spirv, translate
-from support.tools import disassemble
+from support.lowering import FOLDER, spirv, translate
+from support.tools import assert_valid, disassemble
 
 STORAGE_TEXTURE_HEAP = 642
 
@@ -178,3 +179,23 @@ def test_an_exchange_of_floats_reports_its_feature():
     found = run_compute(result.data, {U: bytes(16), U + 1: row(words(1.5), "r32_sfloat")})
     assert (as_floats(found[U]), as_floats(found[U + 1])) == ([1.5] * 4, [2.5])
     assert "shaderImageFloat32Atomics" in result.reflection["features"]
+
+
+VARIABLE_OFFSETS = {"dxil.variable-offsets": True, "pipeline.verify": True}
+
+
+@pytest.mark.recent
+def test_a_sample_at_a_computed_offset():
+    result = shaderpipe.compile(FOLDER / "refused.offsets.dxil", settings=VARIABLE_OFFSETS)
+    assert "maintenance8" in result.reflection["features"]
+    assert_valid(result.data, newest_only=True, flags=["--allow-offset-texture-operand"])
+    bound = {T + 1: labelled("2d", (8, 8, 1), levels=2), S: Sampler(), U: words(2, -1, 0, 0) + bytes(32)}
+    assert rows(run_compute(result.data, bound)[U], 3)[1:] == [[4, 1, 0, 0], [3, 0, 0, 1]]
+
+
+@pytest.mark.parametrize(
+    ("target", "message"), [("glsl", "variable offset"), ("hlsl", "variable offset"), ("wgsl", "offsets for a sample")]
+)
+def test_targets_that_lack_computed_offsets_refuse_them(target, message):
+    with pytest.raises(shaderpipe.ShaderpipeError, match=message):
+        shaderpipe.compile(FOLDER / "refused.offsets.dxil", target=target, settings=VARIABLE_OFFSETS)

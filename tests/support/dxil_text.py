@@ -9,6 +9,7 @@ target triple = "dxil-ms-dx"
 %Buffer = type { i32 }
 @shared = addrspace(3) global [4 x i32] undef
 @other = addrspace(3) global [4 x i32] undef
+@dx.icb = internal addrspace(5) constant [4 x i32] [i32 11, i32 22, i32 33, i32 44]
 define void @main() {
 entry:
   %h = call %dx.types.Handle @dx.op.createHandle(i32 57, i8 1, i32 0, i32 0, i1 false)
@@ -32,6 +33,9 @@ declare i32 @dx.op.quaternary.i32(i32, i32, i32, i32, i32)
 declare %Two @dx.op.binaryWithTwoOuts.i32(i32, i32, i32)
 declare %Carry @dx.op.binaryWithCarryOrBorrow.i32(i32, i32, i32)
 declare void @dx.op.discard(i32, i1)
+declare float @dx.op.tempRegLoad.f32(i32, i32)
+declare i16 @dx.op.tempRegLoad.i16(i32, i32)
+declare void @dx.op.tempRegStore.i32(i32, i32, i32)
 declare i32 @elsewhere()
 !dx.shaderModel = !{!0}
 !dx.resources = !{!1}

@@ -44,11 +44,11 @@ def _validators():
     return sorted({os.path.realpath(path) for path in found if path}, key=release)
 
 
-def assert_valid(spirv, environment="vulkan1.3", newest_only=False):
+def assert_valid(spirv, environment="vulkan1.3", newest_only=False, flags=()):
     """Pass every spirv-val, since each release has missed faults. Old ones do not know recent extensions."""
     newest_only = newest_only or b"SPV_KHR_compute_shader_derivatives" in spirv
     for validator in _validators()[-1:] if newest_only else _validators():
-        command = [validator, "--target-env", environment, "--scalar-block-layout", "-"]
+        command = [validator, "--target-env", environment, "--scalar-block-layout", *flags, "-"]
         result = subprocess.run(command, input=spirv, capture_output=True)
         assert result.returncode == 0, f"{validator}: {(result.stderr + result.stdout).decode(errors='replace')}"
 

@@ -255,6 +255,13 @@ TABLE: list[Row[Since]] = [
     ),
     Row("64-bit images", "Capability.Int64ImageEXT", Since()),
     Row("sizes of storage images", "Op.ImageQuerySize", Since(430, 310), lambda inst: _image(inst).literal(5) == 2),
+    Row(
+        "sampling at a variable offset",
+        "Op.ImageSampleImplicitLod Op.ImageSampleExplicitLod "
+        "Op.ImageSampleDrefImplicitLod Op.ImageSampleDrefExplicitLod",
+        Since(otherwise="add the offset to the coordinates"),
+        lambda inst: bool(_operands(inst) & ImageOperands.Offset),
+    ),
     Row("gathering", _GATHERS, Since(400, 310)),
     Row(
         "gathering at a variable offset",

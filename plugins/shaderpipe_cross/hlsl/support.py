@@ -41,6 +41,7 @@ _SCANS = signs_of("Op.GroupNonUniform", "SMin SMax UMin UMax FMin FMax")
 _BITWISE = signs_of("Op.GroupNonUniformBitwise", "And Or Xor")
 _QUADS = "Op.GroupNonUniformQuadSwap Op.GroupNonUniformQuadBroadcast"
 _COMPARISONS = "Op.ImageSampleDrefImplicitLod Op.ImageSampleDrefExplicitLod"
+_SAMPLES = f"Op.ImageSampleImplicitLod Op.ImageSampleExplicitLod {_COMPARISONS}"
 _RESOURCES = "StorageClass.UniformConstant StorageClass.Uniform StorageClass.StorageBuffer"
 _RAY_STAGES = "RayGenerationKHR IntersectionKHR AnyHitKHR ClosestHitKHR MissKHR CallableKHR"
 
@@ -76,6 +77,7 @@ BY_MODEL: list[Row[str]] = [
         "6.7",
         lambda inst: scalar_of(inst.result_type).op == Op.TypeInt,
     ),
+    Row("sampling at a variable offset", _SAMPLES, "6.7", lambda inst: "Offset" in extras_of(inst)),
     Row("comparison with a bias or gradients", _COMPARISONS, "6.8", _is_compared_oddly),
     Row(
         "comparison at a level above zero", "Op.ImageSampleDrefExplicitLod", "6.7", lambda inst: not is_level_zero(inst)

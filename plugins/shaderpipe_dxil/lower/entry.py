@@ -22,6 +22,7 @@ class Entry(Values):
         # The pipeline's, or 0 if the configuration does not give it.
         self.sample_count = sample_count
         self.exact_numerics = False
+        self.variable_offsets = False
         # The widths of the floats that must keep NaN, infinity and the sign of zero.
         self.precise_widths: set[int] = set()
         # Whether DXC may have compiled the shader with lifetime markers.

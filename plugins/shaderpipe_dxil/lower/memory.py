@@ -22,6 +22,7 @@ from shaderpipe_dxil.program.metadata import source_name
 from shaderpipe_dxil.program.refusals import LINK_FIRST, unsupported
 
 GROUPSHARED: Final = 3
+_IMMEDIATE_CONSTANTS: Final = 5  # where dxilconv puts dx.icb
 BREAK_CONDITION: Final = "dx.break.cond"
 _ONE_ARRAY: Final = "Join the variables in one array, and choose the index."
 
@@ -76,7 +77,7 @@ def _global_variable(context: Context, source: llvm.Global) -> Inst:
         type = _as_integers(context, content) if atomic else context.type(content)
         return context.module.add_variable(StorageClass.Workgroup, type, name)
     initial = source.initializer
-    if initial is None or source.type.address_space:
+    if initial is None or source.type.address_space not in (0, _IMMEDIATE_CONSTANTS):
         raise unsupported(f"the external variable {name}", LINK_FIRST)
     value = None if isinstance(initial, llvm.Undef) else context.value(initial)
     return context.module.add_variable(StorageClass.Private, context.type(content), name, value)

@@ -24,7 +24,8 @@ class SpirvRoute(Route):
         # The exact bytes come first: a pass on wgpu is a pass of naga's reading of them.
         self.executors = ("vulkan", "wgpu")
         # An illegal module may do anything on a device, and even look right.
-        reason = illegality(written.data)
+        features = written.reflection.features if written.reflection else ()
+        reason = illegality(written.data, "maintenance8" in features)
         if reason:
             raise IllegalError(f"spirv-val refuses the translation: {reason}")
         if reason is None:
@@ -53,12 +54,14 @@ def harness_for(spirv: bytes, reflection: Reflection | None, bench: Bench) -> Ha
 
 
 @functools.lru_cache(8)
-def illegality(spirv: bytes) -> str | None:
+def illegality(spirv: bytes, has_maintenance8: bool = False) -> str | None:
     """Why spirv-val refuses a module; "" if it does not; None if it is not installed, or is too old to read it."""
     program = shutil.which("spirv-val")
     if program is None:
         return None
     command = [program, "--target-env", "vulkan1.3", "--scalar-block-layout", "-"]
+    if has_maintenance8:
+        command.insert(1, "--allow-offset-texture-operand")
     try:
         result = subprocess.run(command, input=spirv, capture_output=True, timeout=60)
     except (OSError, subprocess.TimeoutExpired):

@@ -217,8 +217,10 @@ def _widens_with_sign(context: Context, handle: Handle, call: llvm.Instruction) 
         return False
     integers = _scalars_at(resource.members, constant_bits(context.argument(call, 3))) & {"i32", "u32"}
     if len(integers) != 1:
-        what = f"a store to {resource.label} of a min-precision integer whose sign is not recorded"
-        raise unsupported(what, "Keep the reflection data, or declare the member as int or uint.")
+        # A Direct3D driver cannot tell either. Shaders read back only the low half.
+        what = f"the sign of a min-precision integer in {resource.label} is not recorded, so it is stored as signed"
+        context.warnings[what] = "Keep the reflection data, or have the host read only the low 16 bits."
+        return True
     return "i32" in integers
 
 

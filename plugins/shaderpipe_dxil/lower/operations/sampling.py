@@ -109,9 +109,15 @@ def _sample(context: Context, call: llvm.Instruction) -> None:
         parameters = [context.gather(context.arguments(call, first, shape.axes)) for first in (at, at + 3)]
     offsets = _offsets(context, call, shape, 4)
     if offsets is not None:
-        if not _is_constant(offsets):
-            raise unsupported(f"{name} with an offset that is not constant", "Add it to the coordinates, in texels.")
-        mask |= ImageOperands.ConstOffset
+        if _is_constant(offsets):
+            mask |= ImageOperands.ConstOffset
+        elif context.variable_offsets:
+            mask |= ImageOperands.Offset
+            context.module.require(Capability.ImageGatherExtended)
+            context.features.append("maintenance8")
+        else:
+            hint = "Set dxil.variable-offsets = true if the device has maintenance8, or add it to the coordinates."
+            raise unsupported(f"{name} with an offset that is not constant", hint)
         parameters.append(offsets)
     if "c" in extras and constant_bits(context.value(call.operands[-1])) != 0:
         mask |= ImageOperands.MinLod

@@ -7,7 +7,7 @@ from typing import Final
 from shaderpipe.ir.spv import ExecutionModel
 from shaderpipe_dxil.lower.context import Context
 from shaderpipe_dxil.lower.operation import Operation
-from shaderpipe_dxil.lower.operations import arithmetic, barriers, bits, buffers, sampling, texels, waves
+from shaderpipe_dxil.lower.operations import arithmetic, barriers, bits, buffers, registers, sampling, texels, waves
 from shaderpipe_dxil.lower.stages import (
     base,
     compute,
@@ -31,6 +31,7 @@ FAMILIES: Final[dict[str, list[Operation]]] = {
     "Sampling and derivatives": sampling.OPERATIONS,
     "Waves and quads": waves.OPERATIONS,
     "Barriers": barriers.OPERATIONS,
+    "Temporary registers": registers.OPERATIONS,
     "Signatures": base.OPERATIONS,
     "Thread groups": compute.OPERATIONS,
     "Vertex shaders": vertex.OPERATIONS,

@@ -51,6 +51,7 @@ _BEFORE_1_3 = {
 }
 # Newer than the package's declarations. Each has one feature, and so needs only its structure's number.
 _UNDECLARED = {
+    "VK_KHR_maintenance8": (1000574000, "maintenance8"),
     "VK_KHR_shader_maximal_reconvergence": (1000434000, "shaderMaximalReconvergence"),
     "VK_KHR_shader_quad_control": (1000235000, "shaderQuadControl"),
     "VK_KHR_shader_float_controls2": (1000528000, "shaderFloatControls2"),

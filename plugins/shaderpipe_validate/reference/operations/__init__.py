@@ -5,7 +5,17 @@ from __future__ import annotations
 import re
 
 from shaderpipe_dxil.program import llvm
-from shaderpipe_validate.reference.operations import arithmetic, bits, buffers, quads, rays, sampling, texels, waves
+from shaderpipe_validate.reference.operations import (
+    arithmetic,
+    bits,
+    buffers,
+    quads,
+    rays,
+    registers,
+    sampling,
+    texels,
+    waves,
+)
 from shaderpipe_validate.reference.operations.table import ELEMENTWISE, OPERATIONS, Operation, Site, across
 
 __all__ = [
@@ -17,6 +27,7 @@ __all__ = [
     "method_name",
     "quads",
     "rays",
+    "registers",
     "sampling",
     "texels",
     "waves",

@@ -165,6 +165,8 @@ def _sample(site: Site, machine: Machine, image: Handle, sampler: Handle, *opera
         dict(zip(_OPERANDS[site.name].split(), operands[7:], strict=True)),
     )
     offsets = [offset_of(each) for each in operands[4:7]]
+    # Only the low four bits of an offset count.
+    moves = [integers.signed(each.data << 28) >> 28 for each in offsets]
     gradients = place.gradients(given) if "clamp" in given else None
 
     def sample(texture: Texture) -> tuple[Any, ...]:
@@ -178,9 +180,9 @@ def _sample(site: Site, machine: Machine, image: Handle, sampler: Handle, *opera
         if "clamp" in given and given["clamp"].doubt is not ANYTHING:
             detail = np.maximum(detail, _in_levels(given["clamp"]))
         layer, is_open = place.layers(texture)
-        spans = texture.sample(
-            layer, place.spans(), [integers.signed(each.data) for each in offsets], detail, machine.mask
-        )
+        for offset in offsets:
+            is_open = is_open | doubted(offset)
+        spans = texture.sample(layer, place.spans(), moves, detail, machine.mask)
         spans = texture.or_anywhere(np.where(is_open[:, None], np.nan, spans))
         # Every channel of a comparison has its result.
         channels = [0] * 4 if "reference" in given else range(4)
