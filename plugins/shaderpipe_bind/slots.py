@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Final
 
 from shaderpipe.errors import InputError, UsageError
+from shaderpipe.interface.decoding import block_kind
 from shaderpipe.interface.model import Binding, Interface, descriptor_kind
 from shaderpipe.reflection import Resource
 from shaderpipe_bind.names import is_named, register_of
@@ -22,6 +23,13 @@ def _first(*choices: int | None) -> int:
         if choice is not None:
             return choice
     raise ValueError("the last choice must be a number")
+
+
+def _as_it_stands(binding: Binding) -> Resource:
+    """One with no place yet is as it was stated, which saves copying its record."""
+    if binding.is_placed() or (binding.variables and block_kind(binding.variables[0])):
+        return binding.current()
+    return binding.resource
 
 
 class _Claim:
@@ -47,7 +55,7 @@ class Slots:
     def assign(self, interface: Interface) -> None:
         previous = ""
         for binding in interface.bindings:
-            resource = binding.current()
+            resource = _as_it_stands(binding)
             if resource.kind in ("push-constants", "shader-record") or (resource.used and not binding.variables):
                 pass
             elif binding.is_placed():
@@ -98,7 +106,7 @@ class Slots:
         hint = "Change a shift in [bindings.shift], or move a resource in [bindings.resource]."
         if slot[1] >> 32:
             raise InputError(f"the binding of {owner}, {slot[1]}, does not fit in 32 bits", hint=hint)
-        resource = binding.current()
+        resource = _as_it_stands(binding)
         claim = _Claim(resource, register_of(binding)[0], owner, shares)
         others = self.claims.setdefault(slot, [])
         for other in others:

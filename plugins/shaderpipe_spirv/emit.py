@@ -64,11 +64,13 @@ def run(job: Job, options: EmitOptions) -> None:
         known = ENUMERANTS["Capability"]
         names = tuple([known[value][0] if value in known else str(value) for value in writer.capabilities])
         extensions = tuple(writer.extensions)
-        interface.stated = interface.stated._replace(
-            capabilities=names,
-            extensions=extensions,
-            features=vulkan_features(interface.reflect(module), names + extensions),
-        )
+        interface.follow(module)
+        # The features do not depend on places, so the whole reflection need not be derived.
+        resources = [binding.resource for binding in interface.bindings]
+        for added in interface.added.values():
+            resources += added
+        features = vulkan_features(interface.stated._replace(resources=tuple(resources)), names + extensions)
+        interface.stated = interface.stated._replace(capabilities=names, extensions=extensions, features=features)
         if options.device is not None:
             from shaderpipe_spirv.old_devices import check_device
 
