@@ -13,8 +13,18 @@ from shaderpipe.ir.spv import GLSL, ImageOperands, Op
 __all__ = ["Convergence", "is_convergent", "is_movable", "is_removable", "reads_memory", "writes_memory"]
 
 
+def _group_by_class() -> dict[str, list[int]]:
+    groups: dict[str, list[int]] = {}
+    for op, row in INSTRUCTIONS.items():
+        groups.setdefault(row[1], []).append(op)
+    return groups
+
+
+_BY_CLASS: Final = _group_by_class()
+
+
 def _of_class(*classes: str) -> list[int]:
-    return [op for op, row in INSTRUCTIONS.items() if row[1] in classes]
+    return [op for name in classes for op in _BY_CLASS[name]]
 
 
 _ARITHMETIC: Final = _of_class("Arithmetic", "Bit", "Relational_and_Logical", "Conversion", "Composite")
@@ -33,7 +43,8 @@ _NEVER_READS: Final = OpSet(
     [op for op in _VALUES + _WAVE + _INERT if op not in _IMAGE_READS] + [Op.Store, Op.ImageWrite]
 )
 _CONVERGENT: Final = OpSet(
-    [op for op, row in INSTRUCTIONS.items() if row[1] in ("Non-Uniform", "Group", "Derivative") or "Implicit" in row[0]]
+    _of_class("Non-Uniform", "Group", "Derivative")
+    + [op for op, row in INSTRUCTIONS.items() if "Implicit" in row[0]]
     + [Op.ControlBarrier, Op.ImageQueryLod, Op.SetMeshOutputsEXT]
     + [Op.BeginInvocationInterlockEXT, Op.EndInvocationInterlockEXT]
 )

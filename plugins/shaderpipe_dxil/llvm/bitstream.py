@@ -29,6 +29,7 @@ _VARIABLE: Final = 2
 _ARRAY: Final = 3
 _CHAR6: Final = 4
 _BLOB: Final = 5
+_ZERO: Final = [0]
 _CHARACTERS: Final = b"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._"
 
 
@@ -83,10 +84,10 @@ class Bitstream:
             if offset >= self._size:
                 raise invalid("the bitcode is cut short")
             data = self._data
-            word: i64 = data[offset]
-            word |= data[offset + 1] << 8
-            word |= data[offset + 2] << 16
-            word |= data[offset + 3] << 24
+            word: i64 = data[offset + 3]
+            word = word << 8 | data[offset + 2]
+            word = word << 8 | data[offset + 1]
+            word = word << 8 | data[offset]
             window |= word << available
             available += 32
             self._offset = offset + 4
@@ -189,7 +190,7 @@ class Bitstream:
             code = self._small(6)
             length = self._length()
             self._spend(length)
-            operands = self.operands = [0] * length
+            operands = self.operands = _ZERO * length
             for index in range(length):
                 operands[index] = self._variable(6)
             return code

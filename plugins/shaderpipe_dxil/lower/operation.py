@@ -25,6 +25,8 @@ _LETTERS: Final = {
     "f": llvm.FLOAT,
     "d": llvm.DOUBLE,
 }
+# Compiled, numbers compare much faster than one-letter strings.
+_BY_CODE: Final = {ord(letter): type for letter, type in _LETTERS.items()}
 
 
 class Operation:
@@ -73,11 +75,11 @@ class Operation:
         if first >= 0 and overload not in self._overloads:
             return False
         for index, type in enumerate(types):
-            letter = letters[index]
-            if letter == "H":
+            letter = ord(letters[index])
+            if letter == ord("H"):
                 if type.name != "dx.types.Handle":
                     return False
-            elif letter != "*" and type is not (overload if letter == "o" else _LETTERS[letter]):
+            elif letter != ord("*") and type is not (overload if letter == ord("o") else _BY_CODE[letter]):
                 return False
         return True
 
