@@ -1,7 +1,5 @@
 """`shaderpipe.compile`: what the command of that name does."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple

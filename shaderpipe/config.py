@@ -8,8 +8,6 @@ import os
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
-import tomli
-
 from shaderpipe.errors import UsageError, unknown_name
 from shaderpipe.extensions import Pass, Section
 from shaderpipe.files import read_text
@@ -19,6 +17,11 @@ from shaderpipe.registry import Registry, get_registry
 __all__ = ["Config", "parse_settings"]
 
 Table = dict[str, Any]
+
+# What default.toml says, so that a start without a configuration imports no TOML parser.
+DEFAULT_PRESET = {
+    "pipeline": {"passes": ["phi-to-variable", "lower-switch", "structurize", "absorb-interposers", "emit"]}
+}
 
 
 class Config:
@@ -43,7 +46,7 @@ class Config:
         settings: Mapping[str, Any] | None = None,
     ) -> Config:
         """`config` is a file or a preset's name; `settings` maps keys such as "structurize.algorithm" to values."""
-        loaded = cls({}, (), ())._with_file("default", "", ())
+        loaded = cls({}, (), ())._with_values(DEFAULT_PRESET, Origin())
         if config is not None:
             loaded = loaded._with_file(os.fspath(config), "", ())
         if passes is not None:
@@ -183,6 +186,8 @@ def parse_settings(assignments: Iterable[str]) -> dict[str, Any]:
 
 
 def read_toml(path: str) -> Table:
+    import tomli
+
     try:
         return tomli.loads(read_text(path))
     except RecursionError as error:

@@ -1,7 +1,5 @@
 """One translation in progress: what readers, passes and targets are handed."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -28,7 +26,7 @@ class Source(NamedTuple):
     include_dirs: tuple[str, ...] = ()
 
     @classmethod
-    def from_file(cls, path: str) -> Source:
+    def from_file(cls, path: str) -> "Source":
         """Read a file, or standard input for "-"."""
         data = read_bytes(path)
         return cls(data, "<stdin>") if path == STANDARD_STREAM else cls(data, path, path)
@@ -49,13 +47,13 @@ class Search(NamedTuple):
     # Whether the source's path is part of the result, as it is of debug information.
     uses_path: bool = False
 
-    def joined(self, other: Search) -> Search:
+    def joined(self, other: "Search") -> "Search":
         folders, names = dict.fromkeys(self.folders + other.folders), dict.fromkeys(self.names + other.names)
         return Search(tuple(folders), tuple(names), self.uses_path or other.uses_path)
 
 
 class Job:
-    def __init__(self, source: Source, config: Config) -> None:
+    def __init__(self, source: Source, config: "Config") -> None:
         self.source = source
         self.config = config
         # The output's file name, less its folder and suffix, for a target that says `uses_output_name`.
@@ -84,13 +82,13 @@ class Job:
         self._module: Module | None = None
 
     @property
-    def module(self) -> Module:
+    def module(self) -> "Module":
         if self._module is None:
             raise InternalError("the input has not been read yet")
         return self._module
 
     @module.setter
-    def module(self, module: Module) -> None:
+    def module(self, module: "Module") -> None:
         self._module = module
 
     @property

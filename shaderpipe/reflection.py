@@ -1,7 +1,6 @@
 """What a shader expects of its host: stage, inputs, outputs and resources."""
 
-from __future__ import annotations
-
+# No `from __future__ import annotations`: NamedTuple would compile each field's, at every start.
 from typing import Any, NamedTuple
 
 __all__ = ["Constant", "Member", "Reflection", "Resource", "Varying", "to_json"]
@@ -25,7 +24,7 @@ class Member(NamedTuple):
     # The dimensions, outermost first, and the distance between the innermost elements.
     array: tuple[int, ...] = ()
     array_stride: int = 0
-    members: tuple[Member, ...] = ()
+    members: tuple["Member", ...] = ()
 
 
 class Resource(NamedTuple):

@@ -57,7 +57,7 @@ class _Manager(pluggy.PluginManager):
     def parse_hookimpl_opts(self, plugin: object, name: str) -> Any:
         if isinstance(plugin, ModuleType):
             value = vars(plugin).get(name)
-            if not callable(value) or isinstance(value, type):
+            if not callable(value) or isinstance(value, type | pluggy.HookimplMarker):
                 return None
         return super().parse_hookimpl_opts(plugin, name)
 
@@ -73,6 +73,8 @@ class Registry:
         # No plugin file was read before this time.
         self.loaded_ns = time.time_ns()
         self._folders: dict[str, Folder] = {}
+        # Importing again, for each step of each shader, takes longer than the smaller passes do.
+        self._imported: dict[str, ModuleType] = {}
         # The distribution ("name-version") behind each installed plugin.
         self.distributions: dict[str, str] = {}
         # The top-level module or package of each.
@@ -180,9 +182,14 @@ class Registry:
 
     def load(self, item: Any, code: Lazy) -> Any:
         """The code that came with `item`. A plugin file's "module:name" may name its sibling."""
-        if isinstance(code, str) and (folder := self._folders.get(os.path.dirname(self.owner(item)))):
-            code = folder.qualified(code)
-        return load(code)
+        if not isinstance(code, str):
+            return code
+        if self._folders and (folder := self._folders.get(os.path.dirname(self.owner(item)))):
+            return load(folder.qualified(code))
+        module, _, name = code.partition(":")
+        if module not in self._imported:
+            self._imported[module] = importlib.import_module(module)
+        return getattr(self._imported[module], name)
 
     def call(self, item: Any, code: Lazy, *arguments: Any) -> Any:
         """Run code that came with `item`. An unexpected exception is reported as its plugin's bug."""

@@ -6,6 +6,8 @@ from typing import Literal
 
 @dataclass(frozen=True)
 class EmitOptions:
+    """The table [pass.emit]."""
+
     vulkan: Literal["1.0", "1.1", "1.2", "1.3", "1.4"] = "1.1"
     names: bool = True
     debug: Literal["none", "lines", "full"] = "none"

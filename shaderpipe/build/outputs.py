@@ -4,8 +4,6 @@ What a shader includes is known only once it has been translated. So a new file 
 one is replaced only after the last shader.
 """
 
-from __future__ import annotations
-
 import os
 from typing import IO, NamedTuple
 

@@ -1,7 +1,5 @@
 """The list of work, made and checked before any of it starts."""
 
-from __future__ import annotations
-
 import os
 import sys
 from collections.abc import Iterable, Iterator, Mapping, Sequence

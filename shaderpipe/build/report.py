@@ -1,7 +1,5 @@
 """What became of each unit: the progress bar, the summary, the JSON report and the depfile."""
 
-from __future__ import annotations
-
 import os
 import sys
 import time

@@ -1,7 +1,5 @@
 """One input's translation, as a value that can be sent to a worker. It writes nothing."""
 
-from __future__ import annotations
-
 import time
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -162,7 +160,7 @@ class _Translation:
         self.errors.append(text)
 
 
-def _break_cycles(module: Module) -> None:
+def _break_cycles(module: "Module") -> None:
     """Freeing the IR by its reference counts costs far less than having the collector find it."""
     for function in module.functions:
         for block in function.blocks:

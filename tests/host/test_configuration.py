@@ -6,7 +6,7 @@ from typing import Literal
 import pytest
 
 from shaderpipe import UsageError
-from shaderpipe.config import Config, parse_settings, preset_paths
+from shaderpipe.config import DEFAULT_PRESET, Config, parse_settings, preset_paths, read_toml
 from shaderpipe.hooks import FilePath, Target
 from shaderpipe.options import Origin, Untyped, check, instantiate
 from shaderpipe.pipeline import Pipeline
@@ -146,3 +146,7 @@ def test_text_from_the_command_line_takes_the_type_of_its_key():
 def test_wrong_options(table):
     with pytest.raises(UsageError):
         read(table)
+
+
+def test_the_default_needs_no_parser_and_says_what_its_preset_does():
+    assert read_toml(preset_paths()["default"]) == DEFAULT_PRESET
