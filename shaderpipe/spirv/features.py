@@ -65,6 +65,7 @@ FEATURES: Final = {
     "RayQueryKHR": "rayQuery",
     "RayTraversalPrimitiveCullingKHR": "rayTraversalPrimitiveCulling",
     "RayTracingOpacityMicromapEXT": "VK_EXT_opacity_micromap",
+    "ShaderInvocationReorderEXT": "rayTracingInvocationReorder",
     "SPV_KHR_non_semantic_info": "VK_KHR_shader_non_semantic_info",
     "SPV_KHR_maximal_reconvergence": "shaderMaximalReconvergence",
     "SPV_NV_compute_shader_derivatives": "VK_NV_compute_shader_derivatives",

@@ -8,7 +8,7 @@ from shaderpipe.errors import InputError
 from support.device import T, U, run_compute, words
 from support.tools import FIXTURES, assert_valid, run_shaderpipe
 
-FOLDER = FIXTURES / "vectors"
+FOLDER = FIXTURES / "model69"
 
 
 def run(name, source, size, others=None):

@@ -53,8 +53,9 @@ def assert_valid(spirv, environment="vulkan1.3", newest_only=False, flags=()):
         assert result.returncode == 0, f"{validator}: {(result.stderr + result.stdout).decode(errors='replace')}"
 
 
-def disassemble(spirv):
-    return subprocess.run([program("spirv-dis"), "-"], input=spirv, capture_output=True, check=True).stdout.decode()
+def disassemble(spirv, newest=False):
+    tool = Path(_validators()[-1]).with_name("spirv-dis") if newest else program("spirv-dis")
+    return subprocess.run([tool, "-"], input=spirv, capture_output=True, check=True).stdout.decode()
 
 
 def assemble(text, environment="vulkan1.1"):

@@ -51,6 +51,10 @@ ANNOTATE: Final = NUMBERS["AnnotateHandle"]
 CREATE_FROM_BINDING: Final = NUMBERS["CreateHandleFromBinding"]
 CREATE_FROM_HEAP: Final = NUMBERS["CreateHandleFromHeap"]
 
+# Vulkan has no scope for reordered threads short of the device, so `reordercoherent` is `globallycoherent`.
+_REORDER_COHERENT_TAG: Final = 4
+_COHERENT_BITS: Final = 1 << 14 | 1 << 16
+
 
 class Access:
     """How the shader reaches a raw or structured buffer at one width."""
@@ -172,6 +176,7 @@ def declared_resource(register_class: int, node: llvm.Node) -> Resource:
             resource.components = element.count if element.kind == llvm.VECTOR else 1
     if register_class == UAV:
         resource.coherent, resource.ordered = node.integer(7) != 0, node.integer(9) != 0
+        resource.coherent |= view_tags(UAV, node).integer(_REORDER_COHERENT_TAG) != 0
         _refuse_vendor_extension(resource, declared_type(node).name)
     return resource
 
@@ -217,7 +222,7 @@ def _from_properties(basic: int, detail: int) -> Resource:
     resource = Resource(CBV if shape == CONSTANT_BUFFER else SAMPLER_CLASS if shape == SAMPLER else plain, shape)
     resource.in_heap, resource.count = True, 0
     resource.name = "SamplerDescriptorHeap" if shape == SAMPLER else "ResourceDescriptorHeap"
-    resource.ordered, resource.coherent = bool(basic >> 13 & 1), bool(basic >> 14 & 1)
+    resource.ordered, resource.coherent = bool(basic >> 13 & 1), bool(basic & _COHERENT_BITS)
     resource.comparison = shape == SAMPLER and bool(basic >> 15 & 1)
     if resource.is_image:
         resource.scalar, resource.components = scalar_name(detail & 0xFF), detail >> 8 & 0xFF

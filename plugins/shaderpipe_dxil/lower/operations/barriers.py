@@ -23,10 +23,11 @@ def _mode(context: Context, call: llvm.Instruction) -> int:
     if name == "Barrier":
         return context.immediate(call, 1, 16)
     memory = context.immediate(call, 1, 16) if name == "BarrierByMemoryType" else 1
-    semantics = context.immediate(call, 2, 8)
+    semantics = context.immediate(call, 2, 16)
     mode = semantics & _SYNC
-    if memory & 1 and semantics & 6:
-        mode |= _UAV_FOR_DEVICE if semantics & 4 else _UAV_FOR_GROUP
+    # The scopes are 2 the group, 4 the device, and 8 a thread that is reordered, which may move across the device.
+    if memory & 1 and semantics & 14:
+        mode |= _UAV_FOR_DEVICE if semantics & 12 else _UAV_FOR_GROUP
     return mode | _GROUPSHARED if memory & 2 else mode
 
 

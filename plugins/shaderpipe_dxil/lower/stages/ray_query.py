@@ -19,6 +19,7 @@ from shaderpipe_dxil.program.refusals import malformed
 
 _SKIP_FLAGS: Final = 0x300
 _MICROMAP_FLAG: Final = 0x400
+_ALLOWS_MICROMAPS: Final = 1
 _FIRST_MODEL_WITH_SKIPS: Final = 5
 _TABLE: Final = "ray queries"
 
@@ -66,16 +67,18 @@ def ray(context: Context, call: llvm.Instruction, first: int) -> list[Inst]:
 
 
 def _allocations(context: Context) -> list[llvm.Instruction]:
-    return context.survey.calls_of("AllocateRayQuery")
+    return context.survey.calls_of("AllocateRayQuery") + context.survey.calls_of("AllocateRayQuery2")
 
 
 def _allocate(context: Context, call: llvm.Instruction) -> Inst:
+    if len(call.operands) > 2 and context.immediate(call, 2, 2 * _ALLOWS_MICROMAPS):
+        context.module.require(Capability.RayTracingOpacityMicromapEXT)
     return context.u32(_allocations(context).index(call))
 
 
 def _all_are_direct(context: Context) -> bool:
     allocations = _allocations(context)
-    calls = [call for operation in OPERATIONS[1:] for call in context.survey.calls_of(operation.name)]
+    calls = [call for operation in OPERATIONS[2:] for call in context.survey.calls_of(operation.name)]
     return all([call.operands[1] in allocations for call in calls])
 
 
@@ -173,6 +176,7 @@ def _ask(context: Context, call: llvm.Instruction) -> Inst:
 
 OPERATIONS: Final[list[Operation]] = [
     Operation("AllocateRayQuery", "i:i", _allocate),
+    Operation("AllocateRayQuery2", "i:ii", _allocate),
     Operation("RayQuery_TraceRayInline", "v:iHiiffffffff", _trace),
     Operation("RayQuery_Proceed", "b:i", _proceed),
     Operation("RayQuery_Abort", "v:i", _abort),

@@ -12,6 +12,7 @@ from shaderpipe_dxil.lower.context import Context
 from shaderpipe_dxil.lower.operation import Operation, number_of
 from shaderpipe_dxil.lower.pointer import Pointer
 from shaderpipe_dxil.lower.stages.base import Stage
+from shaderpipe_dxil.lower.stages.hit_variables import share_variables
 from shaderpipe_dxil.lower.stages.mesh import SPIRV_1_4, pointee
 from shaderpipe_dxil.lower.stages.ray_query import ray, require_flags, transform_type
 from shaderpipe_dxil.program.opcodes import NAMES
@@ -29,7 +30,7 @@ _PARAMETERS: Final = {"any-hit": 2, "closest-hit": 2, "miss": 1, "callable": 1}
 _ALL: Final = " ".join(MODELS)
 _WITH_OBJECT: Final = "intersection any-hit closest-hit"
 _WITH_RAY: Final = _WITH_OBJECT + " miss"
-_TRACERS: Final = "ray-generation closest-hit miss"
+TRACERS: Final = "ray-generation closest-hit miss"
 # The built-in, DXIL's signature and the stages. In a signature "c" picks a component, and "ic" a row and a column.
 _SYSTEM_VALUES: Final[dict[str, tuple[int, str, str]]] = {
     "DispatchRaysIndex": (BuiltIn.LaunchIdKHR, "i:c", _ALL),
@@ -66,6 +67,15 @@ class RayStage(Stage):
         super().__init__(context, model)
         # The variables through which outgoing data is copied, by storage class and type.
         self.outgoing: dict[tuple[int, Inst], Inst] = {}
+        # See `hit_variables`.
+        self.hit_owners: dict[llvm.Value, llvm.Value] = {}
+        self.hit_variables: dict[llvm.Value, Inst] = {}
+
+    def prepare(self) -> None:
+        super().prepare()
+        if self.context.shader.minor_version >= 9:
+            for order in self.context.survey.orders.values():
+                self.hit_owners.update(share_variables(order))
 
     def declare(self) -> None:
         context, shader, module = self.context, self.context.shader, self.context.module
@@ -81,7 +91,8 @@ class RayStage(Stage):
         if len(arguments) > 1:
             # A copy, since HLSL may write to the parameter and SPIR-V may not write to the attributes.
             self._house(arguments[1], StorageClass.Private, "attributes")
-        self._house_locals("TraceRay", StorageClass.RayPayloadKHR)
+        for operation in ("TraceRay", "HitObject_TraceRay", "HitObject_Invoke"):
+            self._house_locals(operation, StorageClass.RayPayloadKHR)
         self._house_locals("CallShader", StorageClass.CallableDataKHR)
 
     def _house(self, pointer: llvm.Value, storage: int, name: str) -> Inst:
@@ -131,7 +142,7 @@ def _copy_out(context: Context, storage: int, data: llvm.Value) -> Inst:
     return variable
 
 
-def _send(context: Context, op: int, operands: list[Operand], storage: int, data: llvm.Value) -> None:
+def send(context: Context, op: int, operands: list[Operand], storage: int, data: llvm.Value) -> None:
     """Run another shader on `data`, and take back what it made of it."""
     own = context.pointers.get(data)
     if own is not None and not own.indices and own.variable.literal(0) == storage:
@@ -147,11 +158,11 @@ def _trace(context: Context, call: llvm.Instruction) -> None:
     require_flags(context, context.argument(call, 2))
     scene = context.descriptors.acceleration_structure(call.operands[1])
     operands: list[Operand] = [scene, *context.arguments(call, 2, 5), *ray(context, call, 7)]
-    _send(context, Op.TraceRayKHR, operands, StorageClass.RayPayloadKHR, call.operands[15])
+    send(context, Op.TraceRayKHR, operands, StorageClass.RayPayloadKHR, call.operands[15])
 
 
 def _call_shader(context: Context, call: llvm.Instruction) -> None:
-    _send(context, Op.ExecuteCallableKHR, [context.argument(call, 1)], StorageClass.CallableDataKHR, call.operands[2])
+    send(context, Op.ExecuteCallableKHR, [context.argument(call, 1)], StorageClass.CallableDataKHR, call.operands[2])
 
 
 def _report(context: Context, call: llvm.Instruction) -> Inst:
@@ -184,8 +195,8 @@ def _system_value(context: Context, call: llvm.Instruction) -> Inst:
 
 
 OPERATIONS: Final[list[Operation]] = [
-    Operation("TraceRay", "v:Hiiiiiffffffff*", _trace, "", _TRACERS),
-    Operation("CallShader", "v:i*", _call_shader, "", _TRACERS + " callable"),
+    Operation("TraceRay", "v:Hiiiiiffffffff*", _trace, "", TRACERS),
+    Operation("CallShader", "v:i*", _call_shader, "", TRACERS + " callable"),
     Operation("ReportHit", "b:fi*", _report, "", "intersection"),
     Operation("IgnoreHit", "v:", _end_any_hit, "", "any-hit", ends_block=True),
     Operation("AcceptHitAndEndSearch", "v:", _end_any_hit, "", "any-hit", ends_block=True),

@@ -12,6 +12,7 @@ from shaderpipe_dxil.lower.stages import (
     base,
     compute,
     geometry,
+    hit_objects,
     mesh,
     pixel,
     ray_query,
@@ -40,6 +41,7 @@ FAMILIES: Final[dict[str, list[Operation]]] = {
     "Hull and domain shaders": tessellation.OPERATIONS,
     "Mesh and amplification shaders": mesh.OPERATIONS,
     "Ray-tracing pipelines": raytracing.OPERATIONS,
+    "Hit objects": hit_objects.OPERATIONS,
     "Ray queries": ray_query.OPERATIONS,
 }
 OPERATIONS: Final = {operation.number: operation for family in FAMILIES.values() for operation in family}

@@ -31,8 +31,8 @@ _PREFIX = "RayQuery_"
 State = dict[str, Any]
 
 
-@operation("AllocateRayQuery")
-def _allocate(_: Site, machine: Machine, flags: Value) -> Value:
+@operation("AllocateRayQuery", "AllocateRayQuery2")
+def _allocate(_: Site, machine: Machine, flags: Value, *__: Value) -> Value:
     machine.queries.setdefault(machine.site_number(), {"declared": flags, "ended": constant(False, bool)})
     return constant(machine.site_number())
 
