@@ -8,7 +8,7 @@ import importlib
 from collections.abc import Callable
 from typing import Any, Final, NamedTuple
 
-__all__ = ["load"]
+__all__ = ["Compiler", "load"]
 
 Lazy = Callable[..., Any] | str
 
@@ -29,6 +29,17 @@ def load(code: Lazy) -> Any:
     return getattr(importlib.import_module(module), name)
 
 
+class Compiler(NamedTuple):
+    """What a reader runs on its source first. `build` caches each run by itself, and fills in `job.compiled`."""
+
+    # The only table of the configuration that a run reads.
+    section: str
+    # `runs(job) -> list[tuple[str, ...]]`: the flags of each run that reading needs; none if it needs the source too.
+    runs: Lazy
+    # `run(job, *flags) -> bytes`.
+    run: Lazy
+
+
 class Reader(NamedTuple):
     """An input format. `read(job) -> Module`; `recognise(source) -> bool` looks at the content."""
 
@@ -44,6 +55,8 @@ class Reader(NamedTuple):
     priority: int = 0
     # `facts(source) -> set[str]` tells what `module.facts` will hold, so that a pipeline can start in its middle.
     facts: Lazy | None = None
+    # Heeded only for shaderpipe's own readers.
+    compiler: Compiler | None = None
 
 
 class Pass(NamedTuple):

@@ -76,6 +76,8 @@ class Job:
         self.timings: list[tuple[str, float]] = []
         # What a plugin's reader keeps for its passes, under the plugin's name.
         self.attachments: dict[str, Any] = {}
+        # What the reader's compiler has made of the source, by its further flags.
+        self.compiled: dict[tuple[str, ...], bytes] = {}
         # Asks for source locations even where they cost a second compilation. A reader that saved that cost says so.
         self.wants_lines = config.asks_for_lines
         self.skipped_lines = False

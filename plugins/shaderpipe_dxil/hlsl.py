@@ -11,9 +11,8 @@ from shaderpipe_dxil.program.dxc import compile_hlsl
 if TYPE_CHECKING:
     from shaderpipe.ir.module import Module
 
-# Among a job's attachments, what dxc made of its source.
-CONTAINER = "dxil.container"
-
+# It stops before the optimizer drops unused resources.
+_EARLY = ("-fcgl",)
 _SUFFIXES = (".hlsl", ".hlsli", ".fx", ".fxh")
 _SNIFFED_BYTES = 1 << 20
 _HLSL_WORDS = re.compile(r"\[\s*(numthreads|shader)\s*\(|:\s*(?i:SV_)\w|:\s*register\s*\(|\bcbuffer\s+\w+\s*[:{]")
@@ -42,8 +41,8 @@ def read(job: Job) -> "Module":
         from shaderpipe_dxil.program.loading import load_program
         from shaderpipe_dxil.unused import keep_unused
 
-        # -fcgl stops before the optimizer drops them. A job of its own, so that nothing is reported twice.
-        early = compile_hlsl(Job(job.source, job.config), "-fcgl")
+        # A job of its own, so that nothing is reported twice.
+        early = job.compiled.get(_EARLY) or compile_hlsl(Job(job.source, job.config), *_EARLY)
         keep_unused(module, load_program(job.source._replace(data=early), bodies=False))
     return module
 
@@ -60,6 +59,17 @@ def entries(job: Job) -> list[str]:
     return source_entries(job, _compiled(job))
 
 
+def runs(job: Job) -> list[tuple[str, ...]]:
+    if job.config.options("dxc").route == "spirv" or job.wants_lines:
+        return []
+    return [(), _EARLY] if job.config.options("bindings").keep_unused else [()]
+
+
+def container_of(job: Job) -> bytes:
+    if () not in job.compiled:
+        job.compiled[()] = compile_hlsl(job)
+    return job.compiled[()]
+
+
 def _compiled(job: Job) -> Source:
-    job.attachments[CONTAINER] = data = compile_hlsl(job)
-    return job.source._replace(data=data)
+    return job.source._replace(data=container_of(job))

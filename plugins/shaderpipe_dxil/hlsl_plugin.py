@@ -2,6 +2,7 @@
 
 # mypyc: interpreted
 
+from shaderpipe.extensions import Compiler
 from shaderpipe.hooks import Program, Reader, Section, hookimpl
 
 DXC = Program(
@@ -16,7 +17,8 @@ DXC = Program(
 def shaderpipe_readers() -> list[Reader]:
     # No suffixes: HLSL needs a profile, which a folder cannot give, and often lies beside the DXIL made from it.
     code = "shaderpipe_dxil.hlsl:"
-    return [Reader("hlsl", "HLSL, through dxc", code + "recognise", code + "read", (), code + "entries", -100)]
+    reader = Reader("hlsl", "HLSL, through dxc", code + "recognise", code + "read", (), code + "entries", -100)
+    return [reader._replace(compiler=Compiler("dxc", code + "runs", "shaderpipe_dxil.program.dxc:compile_hlsl"))]
 
 
 @hookimpl

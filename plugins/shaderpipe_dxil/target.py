@@ -7,9 +7,8 @@ from shaderpipe.hooks import Job
 from shaderpipe.linkage import Linkage
 from shaderpipe.pipeline import Pipeline
 from shaderpipe.reflection import Varying
-from shaderpipe_dxil.hlsl import CONTAINER
+from shaderpipe_dxil.hlsl import container_of
 from shaderpipe_dxil.program import container
-from shaderpipe_dxil.program.dxc import compile_hlsl
 from shaderpipe_dxil.program.loading import load_program
 from shaderpipe_dxil.program.metadata import Element, read_shaders
 
@@ -31,14 +30,10 @@ def _container(job: Job) -> bytes:
     source = job.source
     if source.data.startswith(container.MAGIC):
         return source.data
-    if CONTAINER not in job.attachments:
-        reader = Pipeline(job.config, source).reader(source)
-        if reader.name != "hlsl":
-            hint = "Build this shader from its HLSL, or from the file that `dxc -Fo` writes."
-            raise InputError("the target 'dxil' needs HLSL or a container, and the input is neither", hint=hint)
-        job.attachments[CONTAINER] = compile_hlsl(job)
-    data: bytes = job.attachments[CONTAINER]
-    return data
+    if not job.compiled and Pipeline(job.config, source).reader(source).name != "hlsl":
+        hint = "Build this shader from its HLSL, or from the file that `dxc -Fo` writes."
+        raise InputError("the target 'dxil' needs HLSL or a container, and the input is neither", hint=hint)
+    return container_of(job)
 
 
 def linkage(job: Job) -> Linkage:

@@ -24,6 +24,7 @@ from typing import NamedTuple
 from shaderpipe.build.changes import changed_since
 from shaderpipe.build.includes import HAS_INCLUDE, UNKNOWN, included_names, names_in_file
 from shaderpipe.build.plan import Recipe
+from shaderpipe.build.scope import Scope
 from shaderpipe.build.store import Store
 from shaderpipe.build.task import Outcome, Product, Task
 from shaderpipe.build.versions import Versions
@@ -35,35 +36,46 @@ from shaderpipe.job import Search, Source
 class Cache:
     """Serves one build: it reads each include once."""
 
-    def __init__(self, store: Store, configs: list[Config]) -> None:
+    def __init__(self, store: Store, configs: list[Config], dry_run: bool = False) -> None:
         self.store = store
+        self._dry_run = dry_run
         self._started = time.time_ns()
         versions = Versions()
-        self._tools = {id(config): _digest(config.identity, sorted(versions.of(config).items())) for config in configs}
+        self._tools = {id(config): _digest(sorted(versions.of(config).items())) for config in configs}
         # Each is read more than once, so one that is saved meanwhile may not be the one that the key stands for.
         code = [(config.registry.loaded_ns, part) for config in configs for part in config.registry.code.values()]
         self._tool_files = {(path, moment) for moment, part in code for path in part.files}
         self._tool_files.update((path, self._started) for path in versions.programs)
         self._working_folder = os.getcwd()
-        self._recipe: Recipe | None = None
-        self._recipe_key = b""
-        self._named = False
+        self._scopes: dict[tuple[int, int], Scope] = {}
         self._file_digest = functools.lru_cache(maxsize=1 << 16)(_file_digest)
         self._file_names = functools.lru_cache(maxsize=1 << 16)(names_in_file)
         self._leads_to = functools.lru_cache(maxsize=1 << 16)(_leads_to)
         self._state = functools.lru_cache(maxsize=1024)(self._find_state)
 
+    def scope(self, recipe: Recipe) -> Scope:
+        key = id(recipe.config), id(recipe.targets)
+        if key not in self._scopes:
+            self._scopes[key] = Scope(recipe.config, recipe.targets)
+        return self._scopes[key]
+
     def key(self, task: Task, recipe: Recipe) -> str:
-        if recipe is not self._recipe:
-            compiler = recipe.profile, recipe.entry, recipe.defines, recipe.include_dirs
-            self._recipe_key = _digest(self._tools[id(recipe.config)], task.targets, compiler).encode()
-            self._named = any(target.uses_output_name for target in recipe.targets)
-            self._recipe = recipe
-        # A format with no magic number may be told by its suffix.
-        names = os.path.splitext(task.source.name)[1], task.output_name if self._named else "", task.is_linked
-        digest = hashlib.sha256(self._recipe_key + ascii(names).encode())
-        digest.update(task.source.data)
-        return digest.hexdigest()
+        return self._targets_key(task, recipe, tuple(range(len(task.targets))), _source_digest(task.source))
+
+    def group_key(self, task: Task, recipe: Recipe, group: tuple[int, ...]) -> str:
+        """Of some of the targets. If the source has been compiled, only the result counts."""
+        made = [(flags, hashlib.sha256(data).hexdigest()) for flags, data in task.compiled]
+        source = _digest(made, task.source.profile, task.source.entry) if made else _source_digest(task.source)
+        return self._targets_key(task, recipe, group, source)
+
+    def compiler_key(self, task: Task, recipe: Recipe, section: str) -> str:
+        settings = sorted(recipe.config.values.get(section, {}).items())
+        return _digest(self._tools[id(recipe.config)], settings, task.compiler_flags, _source_digest(task.source))
+
+    def _targets_key(self, task: Task, recipe: Recipe, group: tuple[int, ...], source: str) -> str:
+        name = task.output_name if any(recipe.targets[index].uses_output_name for index in group) else ""
+        tools, settings = self._tools[id(recipe.config)], self.scope(recipe).identities[group]
+        return _digest(tools, settings, [task.targets[index] for index in group], name, task.is_linked, source)
 
     def get(self, key: str, source: Source) -> Outcome | None:
         body = self.store.get(key)
@@ -74,20 +86,20 @@ class Cache:
                 body = self.store.get(_digest(placed, self._state(listing).digest))
         return None if body is None else _decode(body, source.name)
 
-    def put(self, key: str, task: Task, outcome: Outcome) -> bool:
-        """Whether every task with this key will now find the outcome."""
-        if not outcome.cacheable:
-            return False
+    def put(self, key: str, task: Task, outcome: Outcome) -> None:
+        if self._dry_run or outcome.errors or not outcome.cacheable:
+            return
         source, search = task.source, outcome.search
         includes = [os.path.abspath(tidy_path(path)) for path in outcome.dependencies]
         names = included_names(source.data).union(search.names, *map(self._file_names, includes))
         if HAS_INCLUDE in names or HAS_INCLUDE in f"{source.defines}{task.config.identity}":
-            return False
+            return
         if any(changed_since(path, moment) for path, moment in self._tool_files):
-            return False
+            return
         body = _encode(outcome._replace(dependencies=tuple(includes)), source.name)
         if not (includes or names or search.uses_path):
-            return self.store.put(key, body)
+            self.store.put(key, body)
+            return
         folders = {os.path.dirname(source.name), *source.include_dirs, *search.folders, *map(os.path.dirname, includes)}
         whole = sorted({os.path.join(self._working_folder, folder, "") for folder in folders})
         listing = json.dumps([includes, whole, sorted(names - {UNKNOWN})]).encode()
@@ -97,7 +109,6 @@ class Cache:
             placed = self._placed(key, source)
             self.store.put(_digest(placed, state.digest), body)
             self.store.put(placed, listing)
-        return False
 
     def _placed(self, key: str, source: Source) -> str:
         return _digest(key, self._working_folder, source.name)
@@ -130,6 +141,12 @@ def _names_from(folder: str, paths: list[str]) -> Iterator[str]:
 
 def _digest(*parts: object) -> str:
     return hashlib.sha256(ascii(parts).encode()).hexdigest()
+
+
+def _source_digest(source: Source) -> str:
+    # A format with no magic number may be told by its suffix.
+    known = os.path.splitext(source.name)[1], source.profile, source.entry, source.defines, source.include_dirs
+    return _digest(known, hashlib.sha256(source.data).hexdigest())
 
 
 def _file_digest(path: str) -> str:

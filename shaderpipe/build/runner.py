@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING
 from shaderpipe.build.outputs import Outputs
 from shaderpipe.build.plan import Plan
 from shaderpipe.build.pool import Pool
-from shaderpipe.build.report import CACHED, FAILED, PENDING, TRANSLATED, Report
+from shaderpipe.build.report import FAILED, PENDING, Report
+from shaderpipe.build.steps import Request, Steps, steps
 from shaderpipe.build.task import Outcome, Task
 from shaderpipe.errors import InternalError, ShaderpipeError
 from shaderpipe.files import read_bytes
@@ -28,11 +29,11 @@ class Runner:
         self._outputs = Outputs(plan, report, dry_run=pool is None)
         self._debug = debug
         self._queue = deque(range(len(plan.units)))
-        self._running: dict[int, tuple[Task, str]] = {}
-        # By the key of each running task, the units with the same key. They will find its outcome in the cache.
+        self._running: dict[int, tuple[Steps, Request]] = {}
+        # By the key of each running request, the units that came to the same. They start again when it has finished.
         self._followers: dict[str, list[int]] = {}
-        # Keys whose outcome turned out not to serve their followers, which then need not wait for each other.
-        self._unshared: set[str] = set()
+        # Keys that have been waited for. Followers whom the outcome did not serve need not wait for each other.
+        self._awaited: set[str] = set()
 
     def run(self) -> None:
         pool = self._pool
@@ -54,33 +55,31 @@ class Runner:
             return
         targets = tuple([target.name for target in recipe.targets])
         task = Task(source, recipe.config, targets, unit.output_name(), self._debug, index in self._plan.linked)
-        key = ""
-        if self._cache is not None:
-            key = self._cache.key(task, recipe)
-            if key in self._followers:
-                self._followers[key].append(index)
-                return
-            outcome = self._cache.get(key, source)
-            if outcome is not None:
-                self._outputs.add(index, CACHED, outcome)
-                return
+        self._advance(index, steps(task, recipe, self._cache), None)
+
+    def _advance(self, index: int, work: Steps, answer: Outcome | None) -> None:
+        try:
+            request = next(work) if answer is None else work.send(answer)
+        except StopIteration as end:
+            self._outputs.add(index, *end.value)
+            return
         if self._pool is None:
             self._report.add(index, PENDING)
-            return
-        if key and key not in self._unshared:
-            self._followers[key] = []
-        self._running[index] = task, key
-        self._pool.submit(index, task)
+        elif request.key in self._followers:
+            self._followers[request.key].append(index)
+        else:
+            if request.key and request.key not in self._awaited:
+                self._followers[request.key] = []
+            self._running[index] = work, request
+            self._pool.submit(index, request.task)
 
     def _finish(self, index: int, outcome: Outcome | None) -> None:
-        task, key = self._running.pop(index)
+        work, (task, key) = self._running.pop(index)
         if outcome is None:
             hint = "It may have run out of memory, or crashed in a driver or a plugin. Try this shader with 'compile'."
             message = "the worker died while translating this shader, and again when it was tried alone"
             outcome = Outcome(errors=(str(InternalError(message, file=task.source.name, hint=hint)),))
-        shared = self._cache is not None and not outcome.errors and self._cache.put(key, task, outcome)
-        followers = self._followers.pop(key, [])
-        if followers and not shared:
-            self._unshared.add(key)
+        if followers := self._followers.pop(key, []):
+            self._awaited.add(key)
         self._queue.extendleft(reversed(followers))
-        self._outputs.add(index, TRANSLATED, outcome)
+        self._advance(index, work, outcome)

@@ -20,6 +20,8 @@ class Product(NamedTuple):
     # An index into the task's targets.
     target: int
     data: bytes
+    # Those of the outcome's messages that came from writing this. The cache does not keep them.
+    warnings: tuple[str, ...] = ()
 
 
 class Outcome(NamedTuple):
@@ -44,6 +46,10 @@ class Task(NamedTuple):
     output_name: str
     debug: bool = False
     is_linked: bool = False
+    # If set, the task is one run of the reader's compiler, whose output is the only product.
+    compiler_flags: tuple[str, ...] | None = None
+    # The flags and the output of each such run that has been made.
+    compiled: tuple[tuple[tuple[str, ...], bytes], ...] = ()
 
     def run(self) -> Outcome:
         start = time.perf_counter()
@@ -83,11 +89,12 @@ class _Translation:
         try:
             pipeline = _pipeline(self.task.config)
             job.config = pipeline.config
+            if self.task.compiler_flags is not None:
+                self._compile(pipeline, job, self.task.compiler_flags)
             self.contents = [content_of(job.config, pipeline.registry.get(Target, name)) for name in self.task.targets]
         except Exception as error:
             self._fail(error, "")
-            return
-        job.output_name = self.task.output_name
+        job.output_name, job.compiled = self.task.output_name, dict(self.task.compiled)
         # The reflection comes last: only then does it know where each other target put things.
         order = sorted(range(len(self.contents)), key=lambda index: self.contents[index].name == "reflection")
         if translated := [index for index in order if self.contents[index].uses_module]:
@@ -98,6 +105,11 @@ class _Translation:
         self._note(job)
         entries = {entry: rank for rank, entry in enumerate(dict.fromkeys(one.entry for one in self.products))}
         self.products.sort(key=lambda product: (entries[product.entry], product.target))
+
+    def _compile(self, pipeline: Pipeline, job: Job, flags: tuple[str, ...]) -> None:
+        reader = pipeline.reader(job.source)
+        assert reader.compiler is not None
+        self.products.append(Product("", 0, pipeline.registry.call(reader, reader.compiler.run, job, *flags)))
 
     def _translate_entries(self, pipeline: Pipeline, job: Job, targets: list[int]) -> None:
         try:
@@ -110,6 +122,7 @@ class _Translation:
         for entry in entries:
             one = Job(job.source._replace(entry=entry), pipeline.config)
             one.attachments, one.output_name = dict(job.attachments), f"{job.output_name}_{entry}"
+            one.compiled = job.compiled
             self._translate(pipeline, one, targets, entry)
             self._note(one)
 
@@ -124,7 +137,7 @@ class _Translation:
         _break_cycles(job.module)
 
     def _write(self, pipeline: Pipeline, job: Job, index: int, entry: str) -> None:
-        name = self.task.targets[index]
+        name, said = self.task.targets[index], len(job.warnings)
         try:
             data = pipeline.write(job, pipeline.registry.get(Target, name))
             if self.task.is_linked and entry:
@@ -136,7 +149,7 @@ class _Translation:
 
                 linkage = pipeline.registry.call(content, content.linkage or "shaderpipe.linkage:linkage_of", job)
                 self.linkages[index] = json.dumps(linkage)
-            self.products.append(Product(entry, index, data))
+            self.products.append(Product(entry, index, data, tuple(job.warnings[said:])))
         except Exception as error:
             self._fail(error, entry, name if len(self.task.targets) > 1 else "")
 

@@ -146,7 +146,7 @@ def _build(plan: Plan, arguments: Namespace, started: float) -> Report:
     if not arguments.no_cache:
         from shaderpipe.build.cache import Cache
 
-        cache = Cache(_store(arguments), plan.configs)
+        cache = Cache(_store(arguments), plan.configs, arguments.dry_run)
     with contextlib.ExitStack() as cleanup:
         cleanup.callback(report.clear_progress)
         pool = None
