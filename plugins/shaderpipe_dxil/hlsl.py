@@ -6,10 +6,12 @@ import re
 from typing import TYPE_CHECKING
 
 from shaderpipe.hooks import Job, Source
+from shaderpipe_dxil.hlsl_sharing import once, share_among_entries
 from shaderpipe_dxil.program.dxc import compile_hlsl
 
 if TYPE_CHECKING:
     from shaderpipe.ir.module import Module
+    from shaderpipe_dxil.program.loading import Program
 
 # It stops before the optimizer drops unused resources.
 _EARLY = ("-fcgl",)
@@ -38,18 +40,24 @@ def read(job: Job) -> "Module":
 
     module = read_source(job, _compiled(job), locate)
     if job.config.options("bindings").keep_unused:
-        from shaderpipe_dxil.program.loading import load_program
         from shaderpipe_dxil.unused import keep_unused
 
-        # A job of its own, so that nothing is reported twice.
-        early = job.compiled.get(_EARLY) or compile_hlsl(Job(job.source, job.config), *_EARLY)
-        keep_unused(module, load_program(job.source._replace(data=early), bodies=False))
+        keep_unused(module, once(job, _unoptimized))
     return module
+
+
+def _unoptimized(job: Job) -> "Program":
+    from shaderpipe_dxil.program.loading import load_program
+
+    # A job of its own, so that nothing is reported twice.
+    early = job.compiled.get(_EARLY) or compile_hlsl(Job(job.source, job.config), *_EARLY)
+    return load_program(job.source._replace(data=early), bodies=False)
 
 
 def entries(job: Job) -> list[str]:
     if not (job.source.profile or "").startswith("lib_"):
         return []
+    share_among_entries(job)
     if job.config.options("dxc").route == "spirv":
         from shaderpipe_dxil import hlsl_spirv
 

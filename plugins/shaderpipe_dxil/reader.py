@@ -25,6 +25,7 @@ from shaderpipe_dxil.lower.survey import Survey
 from shaderpipe_dxil.lower.usage import Usage
 from shaderpipe_dxil.lower.vectors.scalarize import scalarize
 from shaderpipe_dxil.program.annotations import Annotations
+from shaderpipe_dxil.program.library import Library
 from shaderpipe_dxil.program.loading import Program, load_program
 from shaderpipe_dxil.program.metadata import Shader, read_shaders, source_name
 from shaderpipe_dxil.program.refusals import unsupported
@@ -32,6 +33,7 @@ from shaderpipe_dxil.program.refusals import unsupported
 Locator = Callable[[Job, Program], dict[str, SourceFile]]
 
 _PARSED: Final = "dxil.program"
+_LIBRARY: Final = "dxil.library"
 _NEWEST_MODEL: Final = 9
 _DENORMAL_MODES: Final[dict[str, int]] = {
     "preserve": ExecutionMode.DenormPreserve,
@@ -45,9 +47,25 @@ def read(job: Job) -> Module:
 
 def read_source(job: Job, source: Source, locate: Locator | None = None) -> Module:
     """Read DXIL that is not the job's own source, such as a compiler's output. `locate` finds its lines."""
-    program: Program = job.attachments.pop(_PARSED, None) or _load(job, source)
-    shader = _choose(read_shaders(program.module), source.entry)
-    sources = program.locate() if locate is None else locate(job, program)
+    library: Library | None = job.attachments.get(_LIBRARY)
+    if library is None:
+        program: Program = job.attachments.pop(_PARSED, None) or _load(job, source)
+        shader = _choose(read_shaders(program.module), source.entry)
+        return _read(job, source, program, shader, program.locate() if locate is None else locate(job, program))
+    shader = library.by_name.get(source.entry or "") or _choose(library.shaders, source.entry)
+    sources = library.sources
+    if sources is None:
+        sources = library.program.locate() if locate is None else locate(job, library.program)
+        if not job.skipped_lines:
+            library.sources = sources
+    try:
+        library.lend(shader)
+        return _read(job, source, library.program, shader, dict(sources))
+    finally:
+        library.take_back()
+
+
+def _read(job: Job, source: Source, program: Program, shader: Shader, sources: dict[str, SourceFile]) -> Module:
     module = _lower(program, shader, job, source is job.source)
     module.sources = sources
     if program.module.declared_at:
@@ -83,8 +101,11 @@ def entries(job: Job) -> list[str]:
 def source_entries(job: Job, source: Source) -> list[str]:
     """The shaders of a library; none for a single shader."""
     program = _load(job, source)
-    names = [shader.name for shader in read_shaders(program.module) if shader.in_library]
-    if not names:  # lowering uses a program up, so a library is parsed again for each shader
+    shaders = read_shaders(program.module)
+    names = [shader.name for shader in shaders if shader.in_library]
+    if names:
+        job.attachments[_LIBRARY] = Library(program, shaders)
+    else:
         job.attachments[_PARSED] = program
     return names
 
