@@ -11,6 +11,12 @@ DXC = Program(
     "shaderpipe_dxil.program.dxc:locate",
     "Install DirectXShaderCompiler, from Microsoft's releases or with the Vulkan SDK.",
 )
+DXC_LIBRARY = Program(
+    "dxcompiler",
+    "compiles HLSL input faster, in place of dxc",
+    "shaderpipe_dxil.program.dxc:locate_library",
+    "Set `library` in [dxc] to the libdxcompiler.so, libdxcompiler.dylib or dxcompiler.dll that comes with DXC.",
+)
 
 
 @hookimpl
@@ -24,9 +30,11 @@ def shaderpipe_readers() -> list[Reader]:
 @hookimpl
 def shaderpipe_sections() -> list[Section]:
     options = "shaderpipe_dxil.program.dxc:DxcOptions"
-    return [Section("dxc", "where dxc is, its back end, its further arguments and its time limit", options)]
+    return [
+        Section("dxc", "where dxc or its library is, its back end, its further arguments and its time limit", options)
+    ]
 
 
 @hookimpl
 def shaderpipe_programs() -> list[Program]:
-    return [DXC]
+    return [DXC, DXC_LIBRARY]

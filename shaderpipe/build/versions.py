@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import re
 from collections.abc import Iterable
 
 from shaderpipe import __version__
@@ -13,6 +14,7 @@ from shaderpipe.plugin_files import Code, find_code, package_files
 
 PROGRAM = "program "
 _PROBE_SECONDS = 20
+_SHARED_LIBRARY = re.compile(r"\.(so(\.\d+)*|dylib|dll)$", re.IGNORECASE)
 
 
 class Versions:
@@ -92,6 +94,8 @@ def _program_version(path: str) -> str:
             content = hashlib.file_digest(file, "sha256").digest()
     except OSError:
         return "unreadable"
+    if _SHARED_LIBRARY.search(path):  # which cannot be run
+        return _digest([content])
     try:
         answer = subprocess.run([path, "--version"], input=b"", capture_output=True, timeout=_PROBE_SECONDS).stdout
     except (OSError, subprocess.TimeoutExpired):

@@ -12,12 +12,13 @@ from typing import Literal, NamedTuple
 
 from shaderpipe import external
 from shaderpipe.config import Config
-from shaderpipe.errors import InputError, UsageError, format_warning
+from shaderpipe.errors import InputError, ShaderpipeError, UsageError, format_warning
 from shaderpipe.files import decode_text, read_bytes
-from shaderpipe.hooks import Job, Source
+from shaderpipe.hooks import FilePath, Job, Source
+from shaderpipe.response_files import expand
 from shaderpipe.temporary import scratch_folder
-from shaderpipe_dxil.hlsl_plugin import DXC
-from shaderpipe_dxil.program.dxc_inputs import note_arguments, note_includes
+from shaderpipe_dxil.hlsl_plugin import DXC, DXC_LIBRARY
+from shaderpipe_dxil.program.dxc_inputs import note_arguments, note_included, note_includes
 from shaderpipe_dxil.program.dxc_vulkan import (
     ROUTE_HINT,
     ignored_attribute,
@@ -29,7 +30,12 @@ from shaderpipe_dxil.program.dxc_vulkan import (
 _DIAGNOSTIC = re.compile(r"(?:(.+?):(\d+)(?::(\d+))?: |.+?: )??(?:fatal )?(error|warning): (.*)")
 _SHADER_MODEL = re.compile(r"_6_(\d+|x)$")
 _MAY_INCLUDE = re.compile(r"include|import")
+_WRITES_FILE = re.compile(r"[-/]F(?:[cdehi]|re|rs|sh)")
 _SHOWN_LINES = 40
+_COPY = "shaderpipe-input.hlsl"
+# Only the target `dxil` needs a signature, and it gives its own warning.
+_UNSIGNED = "DXIL will not be signed"
+_NO_OUTPUT = "it wrote no output"
 _WIDE = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 
 
@@ -37,6 +43,8 @@ _WIDE = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 class DxcOptions(external.ProgramOptions):
     arguments: tuple[str, ...] = ()
     route: Literal["dxil", "spirv"] = "dxil"
+    # Called in place of the program.
+    library: FilePath | None = None
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -63,7 +71,14 @@ class _Output(NamedTuple):
 
 
 def locate(config: Config) -> str | None:
-    return external.find(DXC, config.options("dxc"))
+    return locate_library(config) or external.find(DXC, config.options("dxc"))
+
+
+def locate_library(config: Config) -> str | None:
+    library: str | None = config.options("dxc").library
+    if library is not None and not os.path.isfile(library):
+        raise UsageError(f"DXC's library is not at {library}", hint=DXC_LIBRARY.install)
+    return library and os.path.abspath(library)
 
 
 def compile_hlsl(job: Job, *further: str) -> bytes:
@@ -73,13 +88,15 @@ def compile_hlsl(job: Job, *further: str) -> bytes:
         hint = "Give it with -T, as in -T ps_6_0, and the entry point with -E unless that is main."
         raise UsageError("HLSL needs a profile", file=source.name, hint=hint)
     options: DxcOptions = job.config.options("dxc")
+    if library := locate_library(job.config):
+        return _compile_in_library(job, library, _arguments(source, options, further))
     with scratch_folder() as folder:
         if source.path is not None and _is_on_disk(source):
             compiled = _compile(job, source.path, _arguments(source, options, further), folder)
             if _is_on_disk(source):  # else it was saved meanwhile, and dxc may have read either content
                 job.warnings += compiled.warnings
                 return compiled.data
-        copy = os.path.join(folder, "shaderpipe-input.hlsl")
+        copy = os.path.join(folder, _COPY)
         with open(copy, "wb") as file:
             file.write(source.text().encode() if source.data.startswith(_WIDE) else source.data)
         if source.path is not None:
@@ -133,6 +150,29 @@ def _compile(job: Job, path: str, arguments: list[str], folder: str) -> _Output:
     return compiled
 
 
+def _compile_in_library(job: Job, library: str, arguments: list[str]) -> bytes:
+    from shaderpipe_dxil.program.dxc_library import call_library
+
+    note_arguments(job, arguments)
+    # The program expands these, and writes the further files. The library does neither.
+    words = expand(arguments)
+    for word in filter(_WRITES_FILE.match, words):
+        message = f"{word} in [dxc] arguments asks for a file that DXC's library does not write"
+        raise UsageError(message, hint="Take it out, or take out `library` to use the program.")
+    # A source with no file is put in a folder that does not exist, so that it finds nothing beside it.
+    path = job.source.path or os.path.join(os.sep, "shaderpipe-input", _COPY)
+    limit = job.config.options("dxc").time_limit
+    try:
+        answer = call_library(library, job.source.data, [_as_operand(path), *words], limit)
+    except ShaderpipeError as error:
+        error.file = job.source.name
+        raise
+    note_included(job, path, answer.included)
+    ending = f"it gave the error {answer.status:#x}" if answer.status else "" if answer.output else _NO_OUTPUT
+    job.warnings += _warnings(job, path, words, answer.messages, ending)
+    return answer.output
+
+
 def _preprocess(job: Job, path: str, arguments: list[str], output: str) -> bytes:
     try:
         return _run(job, path, [*arguments, "-P", "-Fi"], output).data
@@ -152,10 +192,17 @@ def _as_operand(path: str) -> str:
 
 def _run(job: Job, path: str, arguments: list[str], output: str) -> _Output:
     result = external.run(DXC, job.config.options("dxc"), [_as_operand(path), *arguments, output])
-    said = decode_text(result.stderr + result.stdout).replace(_as_operand(path) + ":", job.source.name + ":")
+    ending = external.ending(result.returncode) if result.returncode else "" if os.path.isfile(output) else _NO_OUTPUT
+    warnings = _warnings(job, path, arguments, result.stderr + result.stdout, ending)
+    return _Output(read_bytes(output), warnings)
+
+
+def _warnings(job: Job, path: str, arguments: list[str], messages: bytes, ending: str) -> list[str]:
+    """With an `ending`, which says how dxc failed, this raises its first error instead."""
+    said = decode_text(messages).replace(_as_operand(path) + ":", job.source.name + ":")
     found = list(_diagnostics(said, job.source.name))
-    if result.returncode != 0 or not os.path.isfile(output):
-        error = _failure(found, said, result.returncode, job.source.name)
+    if ending:
+        error = _failure(found, said, ending, job.source.name)
         if "-spirv" not in arguments and is_for_vulkan(f"{error.message} {error.hint}"):
             error.hint += f"\n  {ROUTE_HINT}"
         raise error
@@ -163,13 +210,13 @@ def _run(job: Job, path: str, arguments: list[str], output: str) -> _Output:
     warnings = [
         format_warning(one.message, file=one.file, line=one.line, column=one.column, hint="\n  ".join(one.details))
         for one in found
-        if one not in lost
+        if one not in lost and _UNSIGNED not in one.message
     ]
     # On the SPIR-V route this DXIL is for Direct3D, where none of them is missed.
     if job.config.options("dxc").route == "dxil":
         place = (lost[0].file, lost[0].line, lost[0].column) if lost else (job.source.name, 0, 0)
         warnings += lost_warning([ignored_attribute(one.message, one.details) for one in lost], arguments, place)
-    return _Output(read_bytes(output), warnings)
+    return warnings
 
 
 def _diagnostics(said: str, name: str) -> Iterator[_Diagnostic]:
@@ -187,10 +234,10 @@ def _diagnostics(said: str, name: str) -> Iterator[_Diagnostic]:
             details.append(line)
 
 
-def _failure(found: list[_Diagnostic], said: str, status: int, name: str) -> InputError:
+def _failure(found: list[_Diagnostic], said: str, ending: str, name: str) -> InputError:
     errors = [diagnostic for diagnostic in found if diagnostic.severity == "error"]
     if not errors:
-        reason = " ".join(said.split())[:1000] or (external.ending(status) if status else "it wrote no output")
+        reason = " ".join(said.split())[:1000] or ending
         return InputError(f"dxc failed: {reason}", file=name, hint="Check the profile and the arguments in [dxc].")
     first = errors[0]
     lines = list(first.details)

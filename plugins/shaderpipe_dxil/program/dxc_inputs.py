@@ -5,7 +5,7 @@
 import contextlib
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from shaderpipe.errors import UsageError
 from shaderpipe.files import tidy_path
@@ -42,7 +42,11 @@ def note_arguments(job: Job, arguments: Sequence[str]) -> None:
 def note_includes(job: Job, source_path: str, preprocessed: bytes) -> None:
     marks = (os.fsdecode(_ESCAPE.sub(_unescaped, mark)) for mark in dict.fromkeys(_LINE_MARK.findall(preprocessed)))
     # A source's own #line may name anything.
-    paths = [path for path in marks if os.path.isfile(path) and tidy_path(path) != tidy_path(source_path)]
+    note_included(job, source_path, filter(os.path.isfile, marks))
+
+
+def note_included(job: Job, source_path: str, included: Iterable[str]) -> None:
+    paths = [path for path in included if tidy_path(path) != tidy_path(source_path)]
     job.dependencies += dict.fromkeys(map(tidy_path, paths))
     for path in paths:
         parts = path.replace(os.sep, "/").split("/")
