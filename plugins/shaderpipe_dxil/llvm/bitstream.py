@@ -190,9 +190,7 @@ class Bitstream:
             code = self._small(6)
             length = self._length()
             self._spend(length)
-            operands = self.operands = _ZERO * length
-            for index in range(length):
-                operands[index] = self._variable(6)
+            self.operands = self._unabbreviated(length)
             return code
         if entry - 4 >= len(self._abbreviations):
             raise invalid("a bitcode record uses an abbreviation that is not defined")
@@ -206,9 +204,47 @@ class Bitstream:
         if element is not None:
             length = self._length()
             self._spend(length)
+            self._append_array(operands, element, length)
+        return found
+
+    def _unabbreviated(self, length: i64) -> list[int]:
+        """Numbers of one or two chunks, which nearly all are, come straight from the window."""
+        operands = _ZERO * length
+        window: i64 = self._window
+        available: i64 = self._available
+        index: i64 = 0
+        while index < length:
+            if available >= 6 and not window & 0x20:
+                operands[index] = window & 0x1F
+                window >>= 6
+                available -= 6
+            elif available >= 12 and not window & 0x800:
+                operands[index] = window & 0x1F | window >> 1 & 0x3E0
+                window >>= 12
+                available -= 12
+            else:
+                self._window = window
+                self._available = available
+                operands[index] = self._variable(6)
+                window = self._window
+                available = self._available
+            index += 1
+        self._window = window
+        self._available = available
+        return operands
+
+    def _append_array(self, operands: list[int], element: Field, length: i64) -> None:
+        """Names are long arrays, so the kind of field is told once."""
+        width = element.width
+        if element.encoding == _FIXED:
+            for _ in range(length):
+                operands.append(self._fixed(width))
+        elif element.encoding == _CHAR6:
+            for _ in range(length):
+                operands.append(_CHARACTERS[self._fixed(6)])
+        else:
             for _ in range(length):
                 operands.append(self._field(element))
-        return found
 
     def enter(self) -> None:
         if not 2 <= self._inner_width <= 32:
