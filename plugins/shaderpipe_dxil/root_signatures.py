@@ -2,6 +2,8 @@
 
 # mypyc: interpreted
 
+import functools
+import marshal
 from collections.abc import Callable
 
 from shaderpipe.errors import InputError
@@ -33,7 +35,7 @@ def state_root_signatures(job: Job, module: Module, part: Parts) -> None:
                 from shaderpipe_dxil.program.subobjects import Subobjects
 
                 data = Subobjects(subobjects).root_signature(kind, name)
-            return None if data is None else read_root_signature(data)
+            return None if data is None else marshal.loads(_remembered(data))
         except InputError as error:
             if options.model == "root-signature":
                 raise
@@ -44,6 +46,12 @@ def state_root_signatures(job: Job, module: Module, part: Parts) -> None:
         root_signature=find(options.root_signature, GLOBAL),
         local_root_signature=find(options.local_root_signature, LOCAL) if traces else None,
     )
+
+
+@functools.lru_cache(16)
+def _remembered(data: bytes) -> bytes:
+    """Many shaders share one root signature. It is kept marshalled, so that each gets a copy of its own."""
+    return marshal.dumps(read_root_signature(data))
 
 
 def _from_file(job: Job, path: str) -> Json:
