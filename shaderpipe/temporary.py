@@ -70,7 +70,8 @@ def _created(folder: str, is_folder: bool) -> Iterator[tuple[str, int | None]]:
             if not is_folder or lock is not None or sys.platform == "win32" or not os.path.isdir(folder):
                 raise
         finally:
-            _remove(path)
+            if os.access(path, os.F_OK):  # a file has usually been renamed
+                _remove(path)
             if lock is not None:
                 os.close(lock)
 

@@ -78,11 +78,11 @@ class Outputs:
 
     def _write_or_hold(self, index: int, path: str, data: bytes) -> None:
         sweep(os.path.dirname(path))
-        if _holds(path, data):  # it keeps its modification time, so that nothing made from it is made again
-            return
         if not os.path.isfile(path):
             write_atomically(path, data)
             self._report.written += 1
+            return
+        if _holds(path, data):  # it keeps its modification time, so that nothing made from it is made again
             return
         if self._spool is None:
             import tempfile
