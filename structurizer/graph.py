@@ -48,11 +48,12 @@ def _search(successors: list[list[int]], entry: int, preorder: list[int], parent
     order: list[int] = []
     while stack:
         node = stack[-1]
-        if remaining[node] == 0:
+        left = remaining[node] - 1
+        if left < 0:
             order.append(stack.pop())
             continue
-        remaining[node] -= 1
-        target = successors[node][remaining[node]]
+        remaining[node] = left
+        target = successors[node][left]
         if remaining[target] < 0:
             remaining[target] = len(successors[target])
             stack.append(target)
@@ -85,14 +86,16 @@ class Dominators:
         self.weight = [1] * count
         for rank in range(len(self.order) - 1, 0, -1):
             node = self.order[rank]
-            self.weight[self.idom[node]] += self.weight[node]
+            parent = self.idom[node]
+            # Compiled, `+=` on an item goes through Python's generic arithmetic.
+            self.weight[parent] = self.weight[parent] + self.weight[node]
         self.start = [-1] * count
         self.start[entry] = 0
         free = [1] * count
         for node in self.order[1:]:
             parent = self.idom[node]
             self.start[node] = self.start[parent] + free[parent]
-            free[parent] += self.weight[node]
+            free[parent] = free[parent] + self.weight[node]
 
     def _find_idoms(self, preorder: list[int], parents: list[int]) -> None:
         """Nodes go by their place in `preorder` here. Those after the current one form a forest, by `ancestor`."""

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from typing import Final
 
-from shaderpipe.ir.core import Block, Function, Inst, Operand, resolve
+from shaderpipe.ir.core import Block, Function, Inst, Operand, new_mark, resolve
 from shaderpipe.ir.module import Module
 from shaderpipe.ir.spv import Op
-from shaderpipe_flow.temporaries import Temporary, definitions, find_temporaries, is_described
+from shaderpipe_flow.temporaries import Temporary, find_temporaries, is_described
 from structurizer.graph import Dominators
 
 # How many earlier PHIs of a block each one is compared with, to keep a block of thousands linear.
@@ -19,11 +19,11 @@ def promote_temporaries(module: Module, function: Function) -> None:
     function.number_blocks()
     temporaries = find_temporaries(function, function.blocks)
     if temporaries:
-        _Promotion(module, function).run(temporaries)
+        _Promotion(module, function, temporaries).run(temporaries)
 
 
 class _Promotion:
-    def __init__(self, module: Module, function: Function) -> None:
+    def __init__(self, module: Module, function: Function, temporaries: list[Temporary]) -> None:
         self.module = module
         self.function = function
         self.blocks = function.blocks
@@ -34,7 +34,7 @@ class _Promotion:
         for index, targets in enumerate(successors):
             for target in targets:
                 self.sources[target].append(index)
-        self.home = definitions(self.blocks)
+        self.home = _homes(self.blocks, temporaries)
         self.replaced: dict[Inst, Inst] = {}
 
     def run(self, temporaries: list[Temporary]) -> None:
@@ -140,6 +140,27 @@ class _Promotion:
                     continue
             kept.append(phi)
         block.phis = kept
+
+
+def _homes(blocks: list[Block], temporaries: list[Temporary]) -> dict[Inst, int]:
+    """The index of the block that defines each value that can reach a PHI. Most values cannot."""
+    wanted = new_mark()
+    for temporary in temporaries:
+        for value in temporary.stored.values():
+            value.mark = wanted
+        for _, value in temporary.local:
+            value.mark = wanted
+    home: dict[Inst, int] = {}
+    for block in blocks:
+        for phi in block.phis:
+            home[phi] = block.index
+            for at in range(0, len(phi.operands), 2):
+                phi.ref(at).mark = wanted
+    for block in blocks:
+        for inst in block.body:
+            if inst.mark == wanted:
+                home[inst] = block.index
+    return home
 
 
 def _partner(phi: Inst, earlier: list[Inst]) -> Inst | None:

@@ -30,6 +30,18 @@ def new_mark() -> int:
     return next(_marks)
 
 
+def key_of(op: int, type: Inst | None, operands: list[Operand]) -> tuple[object, ...]:
+    """Equal for like instructions. The usual lengths are spelled out, since unpacking builds a list first."""
+    count = len(operands)
+    if count == 2:
+        return (op, type, operands[0], operands[1])
+    if count == 1:
+        return (op, type, operands[0])
+    if count == 3:
+        return (op, type, operands[0], operands[1], operands[2])
+    return (op, type, *operands) if count else (op, type)
+
+
 class Inst:
     def __init__(self, op: int, type: Inst | None, operands: list[Operand], name: str = "") -> None:
         self.op = op
@@ -104,8 +116,10 @@ class Inst:
 
     def decoration(self, decoration: int, member: int = -1) -> int | None:
         """The decoration's first value (0 if it has none), or None if it is absent."""
+        if self.annotations is None:
+            return None
         op, at = (Op.Decorate, 0) if member < 0 else (Op.MemberDecorate, 1)
-        for note in self.annotations or ():
+        for note in self.annotations:
             if note.op == op and note.literal(at) == decoration and (member < 0 or note.literal(0) == member):
                 return note.literal(at + 1) if len(note.operands) > at + 1 else 0
         return None

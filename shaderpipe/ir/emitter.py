@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Final
 
 from shaderpipe.ir.builder import Builder
-from shaderpipe.ir.core import Block, Function, Inst, Operand
+from shaderpipe.ir.core import Block, Function, Inst, Operand, key_of
 from shaderpipe.ir.module import Module, constant_bits
 from shaderpipe.ir.spv import Decoration, Op
 from shaderpipe.ir.types import length_of, scalar_of, width_of
@@ -41,7 +41,7 @@ class Emitter(Builder):
 
     def once(self, op: int, type: Inst, operands: list[Operand]) -> Inst:
         """An instruction whose result depends on its operands alone, and so is needed once in a block."""
-        key = (op, type, *operands)
+        key = key_of(op, type, operands)
         inst = self.known.get(key)
         if inst is None:
             inst = self.known[key] = self.emit(op, type, operands)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import struct
 from typing import Final
 
-from shaderpipe.ir.core import Function, Inst, Operand
+from shaderpipe.ir.core import Function, Inst, Operand, key_of
 from shaderpipe.ir.locations import SourceFile
 from shaderpipe.ir.spv import AddressingModel, MemoryModel, Op, StorageClass
 from shaderpipe.reflection import Reflection
@@ -108,7 +108,7 @@ class Module:
 
     def intern(self, op: int, type: Inst | None, operands: list[Operand]) -> Inst:
         """The one type or constant with these operands. It is shared, so it must not be decorated."""
-        key = (op, type, *operands)
+        key = key_of(op, type, operands)
         inst = self._shared.get(key)
         if inst is None:
             inst = self._shared[key] = self.add_global(op, type, operands)
@@ -116,7 +116,7 @@ class Module:
 
     def share(self, inst: Inst) -> None:
         """Let `intern` find a global that a reader added itself."""
-        self._shared.setdefault((inst.op, inst.type, *inst.operands), inst)
+        self._shared.setdefault(key_of(inst.op, inst.type, inst.operands), inst)
 
     def void_type(self) -> Inst:
         return self.intern(Op.TypeVoid, None, [])

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import struct
 import sys
 from array import array
 from typing import Final
@@ -254,9 +253,9 @@ class Writer:
 
 
 def _encode_string(out: list[int], text: str) -> None:
-    data = text.replace("\0", "_").encode("utf-8", "replace")
-    count = len(data) // 4 + 1
-    out.extend(struct.unpack(f"<{count}I", data.ljust(4 * count, b"\0")))
+    data = text.replace("\0", "_").encode("utf-8", "replace") + b"\0\0\0\0"
+    for at in range(0, len(data) - 3, 4):
+        out.append(data[at] + data[at + 1] * 0x100 + data[at + 2] * 0x1_0000 + data[at + 3] * 0x100_0000)
 
 
 def _over_limit(what: str, count: int, limit: int) -> InputError:

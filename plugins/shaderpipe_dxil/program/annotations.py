@@ -24,7 +24,7 @@ _ROW_MAJOR: Final = 1
 _ROW: Final = 16
 # Structs that share structs can spell out to an exponential number of members.
 _MAX_MEMBERS: Final = 1 << 18
-_RESOURCE: Final = re.compile(
+_RESOURCE: Final = (
     r"(RW|RasterizerOrdered|Append|Consume)?((Texture\w+|(Structured)?Buffer)<.*|ByteAddressBuffer)"
     r"|Sampler(Comparison)?State|RaytracingAccelerationStructure"
 )
@@ -156,7 +156,7 @@ class Annotations:
         if type.kind == llvm.STRUCT and not tags.has(_MATRIX_TAG):
             # A resource in a struct is bound apart from it, and takes no bytes.
             name = struct_name(type)
-            struct = field.struct = StructLayout(name) if _RESOURCE.fullmatch(name) else self.layout(type, in_rows)
+            struct = field.struct = StructLayout(name) if re.fullmatch(_RESOURCE, name) else self.layout(type, in_rows)
             field.size, field.alignment = struct.size, struct.alignment
         else:
             self._read_numbers(field, type, tags, unit)
