@@ -42,7 +42,8 @@ DIALECTS = {
     # llvmpipe makes double(int(x)) a truncation, which keeps the sign of zero.
     "opengl-450": Dialect("glsl", settings_of("gl450"), 5, COMPUTED + r"|graphics\.(vs|ps)", "arithmetic.doubles"),
     "opengl-330": Dialect("glsl", settings_of("gl330"), 12, DRAWN.replace("bits|", "")),
-    "opengl-140": Dialect("glsl", settings_of("gl140"), 12, DRAWN.replace("bits|", "")),
+    "opengl-140": Dialect("glsl", settings_of("gl140"), 12, r"gl\.(fewer|instanced|two_samplers)"),
+    "opengl-150": Dialect("glsl", settings_of("gl150"), 20, DRAWN.replace("bits|", "")),
     "es-320": Dialect("glsl", settings_of("es320"), 4, COMPUTED),
     "es-310": Dialect("glsl", settings_of("es310"), 12, r"gl\.(?!crowded).*"),
     "es-300": Dialect("glsl", settings_of("es300"), 12, DRAWN),
@@ -51,7 +52,7 @@ DIALECTS = {
 }
 # Each of these was written for a fault of some text target.
 ALWAYS = {"vulkan-glsl": r"gl\.(signed.*|painted)|waves\.(helpers|par.*)|arithmetic\.(doubles|integers16)"}
-ALWAYS |= {"es-320": r"gl\..*", "es-300": DRAWN, "opengl-330": r"gl\.nearer"}
+ALWAYS |= {"es-320": r"gl\..*", "es-300": DRAWN, "opengl-330": r"gl\.nearer", "opengl-140": r"gl\.packed"}
 FOLDERS = ("lowering", "cross", "stages")
 PATHS = {path.stem: path for folder in FOLDERS for path in sorted((FIXTURES / folder).glob("*.dxil"))}
 # They are refused before any target, or hold several shaders.

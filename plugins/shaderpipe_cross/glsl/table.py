@@ -206,6 +206,7 @@ TABLE: list[Row[Since]] = [
         Since(450, NEVER, "ARB_derivative_control", otherwise="use ddx and ddy"),
     ),
     # Buffers and arrays of resources.
+    Row("named uniform blocks", "StorageClass.Uniform", Since(150, 300)),
     Row("storage buffers", "StorageClass.StorageBuffer Decoration.BufferBlock", Since(430, 310)),
     Row(
         "64-bit atomics",
