@@ -38,6 +38,8 @@ class Compiler(NamedTuple):
     runs: Lazy
     # `run(job, *flags) -> bytes`.
     run: Lazy
+    # `preprocess(job, *flags) -> bytes`: equal for macros under which that run has one result; empty if unknown.
+    preprocess: Lazy | None = None
 
 
 class Reader(NamedTuple):

@@ -69,8 +69,25 @@ class Cache:
         return self._targets_key(task, recipe, group, source)
 
     def compiler_key(self, task: Task, recipe: Recipe, section: str) -> str:
+        run = task.compiler_flags, task.preprocesses
         settings = sorted(recipe.config.values.get(section, {}).items())
-        return _digest(self._tools[id(recipe.config)], settings, task.compiler_flags, _source_digest(task.source))
+        return _digest(self._tools[id(recipe.config)], settings, run, _source_digest(task.source))
+
+    def text_key(self, task: Task, recipe: Recipe, section: str, text: Outcome) -> str:
+        """`compiler_key`, with the preprocessed text for the macros. The files count too: warnings quote them."""
+        plain = task._replace(source=task.source._replace(defines=()))
+        files = [self._file_digest(path) for path in _whole_paths(text)]
+        return _digest(self.compiler_key(plain, recipe, section), text.products[0].data, files)
+
+    def put_by_text(self, key: str, task: Task, outcome: Outcome, text: Outcome) -> None:
+        """Unless the compiler may have read something else than the preprocessor did."""
+        paths = _whole_paths(text)
+        if paths == _whole_paths(outcome) and not any(changed_since(path, self._started) for path in paths):
+            self.put(
+                key,
+                task._replace(source=Source(b"", task.source.name)),
+                outcome._replace(dependencies=(), search=Search()),
+            )
 
     def _targets_key(self, task: Task, recipe: Recipe, group: tuple[int, ...], source: str) -> str:
         name = task.output_name if any(recipe.targets[index].uses_output_name for index in group) else ""
@@ -90,7 +107,7 @@ class Cache:
         if self._dry_run or outcome.errors or not outcome.cacheable:
             return
         source, search = task.source, outcome.search
-        includes = [os.path.abspath(tidy_path(path)) for path in outcome.dependencies]
+        includes = _whole_paths(outcome)
         names = included_names(source.data).union(search.names, *map(self._file_names, includes))
         if HAS_INCLUDE in names or HAS_INCLUDE in f"{source.defines}{task.config.identity}":
             return
@@ -141,6 +158,10 @@ def _names_from(folder: str, paths: list[str]) -> Iterator[str]:
 
 def _digest(*parts: object) -> str:
     return hashlib.sha256(ascii(parts).encode()).hexdigest()
+
+
+def _whole_paths(outcome: Outcome) -> list[str]:
+    return [os.path.abspath(tidy_path(path)) for path in outcome.dependencies]
 
 
 def _source_digest(source: Source) -> str:

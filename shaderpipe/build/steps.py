@@ -2,6 +2,7 @@
 
     the whole unit, by its source          found: done
     each run of its compiler               by the source and the compiler's own settings; platforms share it
+                                           in a matrix, by the preprocessed text; permutations share it
     each target                            by what the compiler gave, and the settings that reach that target
 
 Only what is missing becomes a task. Only shaderpipe's own code is known to read no more than these keys cover, so a
@@ -44,7 +45,7 @@ def steps(task: Task, recipe: Recipe, cache: Cache | None) -> Steps:
     compiled = []
     for flags in runs:
         one = task._replace(targets=(), compiler_flags=flags)
-        compiled.append((yield from _obtain(one, cache.compiler_key(one, recipe, section), cache)))
+        compiled.append((yield from _compile(one, recipe, section, cache)))
         if compiled[-1].errors:
             return TRANSLATED, compiled[-1]
     if runs or len(cache.scope(recipe).groups) > 1:
@@ -71,6 +72,20 @@ def _compilations(task: Task, recipe: Recipe) -> tuple[str, list[tuple[str, ...]
         return "", []
     runs = task.config.registry.call(reader, reader.compiler.runs, Job(task.source, task.config))
     return reader.compiler.section, runs if any(target.uses_module for target in recipe.targets) else runs[:1]
+
+
+def _compile(task: Task, recipe: Recipe, section: str, cache: Cache) -> Generator[Request, Outcome, Outcome]:
+    if recipe.point:
+        first = task._replace(preprocesses=True)
+        text = yield from _obtain(first, cache.compiler_key(first, recipe, section), cache)
+        if text.products and text.products[0].data:  # or the compiler will say what is wrong
+            key = cache.text_key(task, recipe, section, text)
+            if (found := cache.get(key, task.source)) is not None:
+                return found._replace(dependencies=text.dependencies, search=text.search)
+            outcome = yield Request(task, key)
+            cache.put_by_text(key, task, outcome, text)
+            return outcome
+    return (yield from _obtain(task, cache.compiler_key(task, recipe, section), cache))
 
 
 def _obtain(task: Task, key: str, cache: Cache) -> Generator[Request, Outcome, Outcome]:

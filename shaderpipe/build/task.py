@@ -48,6 +48,8 @@ class Task(NamedTuple):
     is_linked: bool = False
     # If set, the task is one run of the reader's compiler, whose output is the only product.
     compiler_flags: tuple[str, ...] | None = None
+    # Whether that run stops after the preprocessor. The product is then a digest, or empty.
+    preprocesses: bool = False
     # The flags and the output of each such run that has been made.
     compiled: tuple[tuple[tuple[str, ...], bytes], ...] = ()
 
@@ -109,7 +111,8 @@ class _Translation:
     def _compile(self, pipeline: Pipeline, job: Job, flags: tuple[str, ...]) -> None:
         reader = pipeline.reader(job.source)
         assert reader.compiler is not None
-        self.products.append(Product("", 0, pipeline.registry.call(reader, reader.compiler.run, job, *flags)))
+        code = reader.compiler.preprocess if self.task.preprocesses else reader.compiler.run
+        self.products.append(Product("", 0, pipeline.registry.call(reader, code, job, *flags) if code else b""))
 
     def _translate_entries(self, pipeline: Pipeline, job: Job, targets: list[int]) -> None:
         try:

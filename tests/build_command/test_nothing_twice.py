@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from shaderpipe import external
-from shaderpipe.build import changes, versions
+from shaderpipe.build import cache, changes, versions
 from shaderpipe.cli import main
 from shaderpipe.pipeline import Pipeline
 from support.tools import FIXTURES
@@ -35,6 +35,8 @@ def build(tmp_path, monkeypatch):
     def dxc(program, options, arguments):
         lines = [*Path("a.hlsl").read_text().splitlines(), '#line 1 "x.h"', *Path("x.h").read_text().splitlines()]
         text = "\n".join(line for line in lines if not line.startswith("//"))
+        text += "\n" * ("-DN=3" in arguments)  # other text, and the same DXIL
+        text += "\nuse flat" * ("-DN=3" in arguments and "unless 3" in text)
         name = text.rpartition("use ")[2].split()[0]
         done["dxc"] += "-Fo" in arguments
         compiled = (FIXTURES / f"build/stages.{name}.dxil").read_bytes()
@@ -72,16 +74,16 @@ def build(tmp_path, monkeypatch):
 
 def test_each_edit_costs_only_what_it_changes(build):
     everything = {"spirv": 1, "wgsl": 2, "dxil": 1, "reflection": 1}
-    assert build() == {"dxc": 3, **everything}
+    assert build() == {"dxc": 2, **everything}
     assert build() == {}
     assert build("--set", "msl.version=2.1") == {}
     assert build("--set", "wgsl.varyings=declared") == {"wgsl": 2, "reflection": 1}
     assert build("--set", "emit.vulkan=1.2") == everything
-    assert build("--set", "dxc.arguments=-O1")["dxc"] == 3
+    assert build("--set", "dxc.arguments=-O1")["dxc"] == 2
     Path("x.h").write_text("// a comment\nuse narrow\n")
-    assert build() == {"dxc": 3}
+    assert build() == {"dxc": 2}
     Path("x.h").write_text("use flat\n")
-    assert build() == {"dxc": 3, **everything}
+    assert build() == {"dxc": 2, **everything}
 
 
 def test_a_container_keeps_its_other_targets(build):
@@ -89,3 +91,31 @@ def test_a_container_keeps_its_other_targets(build):
     flags = ["a.dxil", "--target", "dxil", "--target", "wgsl", "--target", "spirv"]
     assert build(*flags) == {"dxil": 1, "wgsl": 1, "spirv": 1}
     assert build(*flags, "--set", "wgsl.varyings=declared") == {"wgsl": 1}
+
+
+def test_permutations_that_differ_are_kept_apart(build):
+    Path("x.h").write_text("use narrow unless 3\n")
+    assert build() == {"dxc": 2, "spirv": 2, "wgsl": 4, "dxil": 2, "reflection": 2}
+
+
+@pytest.mark.parametrize("arguments", ["-Zi", "-rootsig-define,N"])
+def test_macros_that_count_beyond_the_text_are_compiled_apart(build, arguments):
+    assert build("--platform", "pc", "--set", f"dxc.arguments={arguments}")["dxc"] == 3
+
+
+def test_an_include_saved_after_the_preprocessor_poisons_nothing(build, monkeypatch):
+    dxc = external.run
+
+    def saving(program, options, arguments):
+        time.sleep(0.02)
+        result = dxc(program, options, arguments)
+        Path("x.h").write_text("use flat\n")
+        return result
+
+    Path("shaderpipe.toml").write_text(MANIFEST.replace("[1, 2, 3]", "[1]"))
+    monkeypatch.setattr(cache, "_file_digest", lambda path: "as another shader found it before the save")
+    with monkeypatch.context() as patch:
+        patch.setattr(external, "run", saving)
+        assert main(["build", "-j1", "-o", "raced", "--cache-dir", "cache", "--platform", "pc"]) == 0
+    Path("x.h").write_text("use narrow\n")
+    assert build("--platform", "pc")["dxc"] == 1

@@ -31,6 +31,7 @@ _DIAGNOSTIC = re.compile(r"(?:(.+?):(\d+)(?::(\d+))?: |.+?: )??(?:fatal )?(error
 _SHADER_MODEL = re.compile(r"_6_(\d+|x)$")
 _MAY_INCLUDE = re.compile(r"include|import")
 _WRITES_FILE = re.compile(r"[-/]F(?:[cdehi]|re|rs|sh)")
+_READS_MACROS = re.compile(r"^@|^[-/][a-z-]*def(ine)?\b")
 _SHOWN_LINES = 40
 _COPY = "shaderpipe-input.hlsl"
 # Only the target `dxil` needs a signature, and it gives its own warning.
@@ -111,6 +112,29 @@ def compile_to_spirv(job: Job, *further: str) -> bytes:
     return compile_hlsl(job, "-spirv", *spirv_arguments(job), *further)
 
 
+def preprocessed_digest(job: Job, *further: str) -> bytes:
+    """Of the text and the warnings that the preprocessor gives; empty if the macros may count beyond those."""
+    import hashlib
+
+    source, options = job.source, job.config.options("dxc")
+    arguments = _arguments(source, options, further)
+    note_arguments(job, arguments)
+    # Debug information lists the macros, and such flags as -rootsig-define read one.
+    reads_macros = job.search.uses_path or any(_READS_MACROS.search(word) for word in options.arguments)
+    if reads_macros or source.path is None or not _is_on_disk(source):
+        return b""
+    if library := locate_library(job.config):
+        output = _Output(_compile_in_library(job, library, [*arguments, "-P", _COPY]), job.warnings)
+    else:
+        with scratch_folder() as folder:
+            path = os.path.join(folder, "output.i")
+            text, warnings = _preprocess(job, source.path, arguments, path)
+            note_includes(job, source.path, text)
+        # The first line may name the output.
+        output = _Output(text.replace(os.fsencode(path), b""), [line.replace(path, "") for line in warnings])
+    return hashlib.sha256(ascii(output).encode()).digest() if _is_on_disk(source) else b""
+
+
 def _is_on_disk(source: Source) -> bool:
     """Whether dxc can read the source from its own file."""
     if source.path is not None and not source.data.startswith(_WIDE) and os.path.isfile(source.path):
@@ -140,7 +164,7 @@ def _compile(job: Job, path: str, arguments: list[str], folder: str) -> _Output:
     # Includes come first: a shader that fails then has them too, and one that goes away meanwhile is noticed.
     if _MAY_INCLUDE.search(job.source.text().replace("\\\n", "")):
         try:
-            note_includes(job, path, _preprocess(job, path, arguments, os.path.join(folder, "output.i")))
+            note_includes(job, path, _preprocess(job, path, arguments, os.path.join(folder, "output.i")).data)
         except InputError as error:
             trouble = error
     compiled = _run(job, path, [*arguments, "-Fo"], os.path.join(folder, "output.dxil"))
@@ -173,14 +197,14 @@ def _compile_in_library(job: Job, library: str, arguments: list[str]) -> bytes:
     return answer.output
 
 
-def _preprocess(job: Job, path: str, arguments: list[str], output: str) -> bytes:
+def _preprocess(job: Job, path: str, arguments: list[str], output: str) -> _Output:
     try:
-        return _run(job, path, [*arguments, "-P", "-Fi"], output).data
+        return _run(job, path, [*arguments, "-P", "-Fi"], output)
     except InputError as error:
         if os.path.basename(output) not in str(error):
             raise
     # Before 1.7.2212, -P itself takes the output's name, so that dxc has just looked for it as an input.
-    return _run(job, path, [*arguments, "-P"], output).data
+    return _run(job, path, [*arguments, "-P"], output)
 
 
 def _as_operand(path: str) -> str:
