@@ -45,6 +45,7 @@ class Pipeline:
         """With a `source` that is a dump, the passes may need what was true when it was made."""
         self.config = config
         self.registry = config.registry
+        self._readers = sorted(self.registry.all(Reader).values(), key=lambda reader: -reader.priority)
         self.passes = [self.registry.get(Pass, name) for name in config.passes]
         if not any(BOUND in step.provides for step in self.passes):
             self.passes.insert(0, self.registry.built_in(Pass, BIND))
@@ -59,10 +60,11 @@ class Pipeline:
         return set()
 
     def _after(self, step: Pass, facts: set[str]) -> set[str]:
-        provided = set(step.provides)
+        after = facts.difference(step.breaks)
+        after.update(step.provides)
         if step.also_provides:
-            provided.update(self.registry.call(step, step.also_provides, self.config.options(step.name)))
-        return facts.difference(step.breaks) | provided
+            after.update(self.registry.call(step, step.also_provides, self.config.options(step.name)))
+        return after
 
     def _check_order(self, passes: list[Pass], facts: set[str]) -> set[str]:
         for step in passes:
@@ -97,14 +99,13 @@ class Pipeline:
         self._require(f"the target {target.name!r}", target.needs, facts)
 
     def reader(self, source: Source) -> Reader:
-        readers = sorted(self.registry.all(Reader).values(), key=lambda reader: -reader.priority)
-        for reader in readers:
+        for reader in self._readers:
             if self.registry.call(reader, reader.recognise, source):
                 return reader
         raise InputError(
             "the file is in no format that shaderpipe reads" if source.data else "the file is empty",
             file=source.name,
-            hint=f"It reads: {'; '.join(reader.summary for reader in readers)}.",
+            hint=f"It reads: {'; '.join(reader.summary for reader in self._readers)}.",
         )
 
     @collector_paused()

@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING
 
 from shaderpipe.hooks import Job, Source
 from shaderpipe_dxil.hlsl_sharing import once, share_among_entries
-from shaderpipe_dxil.program.dxc import compile_hlsl
 
 if TYPE_CHECKING:
     from shaderpipe.ir.module import Module
@@ -47,6 +46,7 @@ def read(job: Job) -> "Module":
 
 
 def _unoptimized(job: Job) -> "Program":
+    from shaderpipe_dxil.program.dxc import compile_hlsl
     from shaderpipe_dxil.program.loading import load_program
 
     # A job of its own, so that nothing is reported twice.
@@ -74,6 +74,8 @@ def runs(job: Job) -> list[tuple[str, ...]]:
 
 
 def container_of(job: Job) -> bytes:
+    from shaderpipe_dxil.program.dxc import compile_hlsl  # `recognise` sees other input too, so it imports little
+
     if () not in job.compiled:
         job.compiled[()] = compile_hlsl(job)
     return job.compiled[()]
