@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from shaderpipe.errors import UsageError
 from shaderpipe.files import read_text
 
-__all__ = ["words_in"]
+__all__ = ["expand", "words_in"]
 
 # A backslash escapes only a quote, so that Windows paths need no doubling. Ninja writes an apostrophe as '\''.
 _PIECE = re.compile(r"""\\(["'])|"([^"]*)"|'([^']*)'|([^\s"'])""")
