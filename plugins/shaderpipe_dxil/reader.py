@@ -34,11 +34,30 @@ Locator = Callable[[Job, Program], dict[str, SourceFile]]
 
 _PARSED: Final = "dxil.program"
 _LIBRARY: Final = "dxil.library"
+_TABLES: Final = "dxil.tables"
 _NEWEST_MODEL: Final = 9
 _DENORMAL_MODES: Final[dict[str, int]] = {
     "preserve": ExecutionMode.DenormPreserve,
     "ftz": ExecutionMode.DenormFlushToZero,
 }
+
+
+class _Tables:
+    """What is read from the whole program's metadata: once, however many shaders it has."""
+
+    def __init__(self) -> None:
+        self._resources: Resources | None = None
+        self._annotations: Annotations | None = None
+
+    def resources(self, program: Program) -> Resources:
+        found = self._resources = self._resources or Resources(program.module)
+        found.start_shader()
+        return found
+
+    def annotations(self, program: Program, native_16_bit: bool) -> Annotations:
+        found = self._annotations = self._annotations or Annotations(program.reflection(), native_16_bit)
+        found.start_shader(native_16_bit)
+        return found
 
 
 def read(job: Job) -> Module:
@@ -104,7 +123,7 @@ def source_entries(job: Job, source: Source) -> list[str]:
     shaders = read_shaders(program.module)
     names = [shader.name for shader in shaders if shader.in_library]
     if names:
-        job.attachments[_LIBRARY] = Library(program, shaders)
+        job.attachments[_LIBRARY], job.attachments[_TABLES] = Library(program, shaders), _Tables()
     else:
         job.attachments[_PARSED] = program
     return names
@@ -130,7 +149,8 @@ def _lower(program: Program, shader: Shader, job: Job, precompiled: bool) -> Mod
         raise unsupported(f"a work graph (the node shader {shader.name})", "Vulkan has no portable work graphs.")
     if shader.minor_version > _NEWEST_MODEL:
         raise unsupported(f"shader model 6.{shader.minor_version}", f"Compile for shader model 6.{_NEWEST_MODEL}.")
-    resources = Resources(program.module)
+    tables: _Tables = job.attachments.get(_TABLES) or _Tables()
+    resources = tables.resources(program)
     survey = Survey(OPERATIONS, shader.stage)
     context = Context(shader, survey, job.config.options("bindings").sample_count)
     context.exact_numerics = job.config.options("dxil").numerics == "exact"
@@ -146,7 +166,7 @@ def _lower(program: Program, shader: Shader, job: Job, precompiled: bool) -> Mod
         survey.add(root)
     stage.prepare()
     used = Usage(survey, resources, context.native_16_bit).record()
-    annotations = Annotations(program.reflection(), context.native_16_bit)
+    annotations = tables.annotations(program, context.native_16_bit)
     for resource in used:
         resource.members = annotations.resource_members(resource.register_class, resource.id)
         if not resource.in_heap:

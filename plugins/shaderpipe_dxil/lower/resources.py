@@ -282,16 +282,31 @@ class Resources:
         self.by_symbol: dict[llvm.Value, Resource] = {}
         self.heap_views: dict[tuple[int, int], Resource] = {}
         self._resolved: dict[llvm.Value, Resource] = {}
+        self._records: dict[Resource, llvm.Node] = {}
+        # Lowering writes on a resource, so each shader of a library has its own copies of the declared ones.
+        self._copies: dict[Resource, Resource] = {}
         for register_class in range(4):
             nodes = resource_records(module, register_class)
             declared = [_checked(module, register_class, node) for node in nodes]
             _give_registers(declared)
             for node, resource in zip(nodes, declared, strict=True):
+                self._records[resource] = node
                 self.by_id[register_class, resource.id] = resource
                 self.by_register[register_class, resource.space, resource.first_register] = resource
                 symbol = node.at(1)
                 if isinstance(symbol, llvm.Value) and isinstance(root_of(symbol), llvm.Global):
                     self.by_symbol[root_of(symbol)] = resource
+
+    def start_shader(self) -> None:
+        self.heap_views, self._resolved, self._copies = {}, {}, {}
+
+    def _copy(self, declared: Resource) -> Resource:
+        copy = self._copies.get(declared)
+        if copy is None:
+            copy = self._copies[declared] = declared_resource(declared.register_class, self._records[declared])
+            copy.check()
+            copy.space, copy.first_register = declared.space, declared.first_register
+        return copy
 
     def resolve(self, handle: llvm.Value) -> Resource:
         found = self._resolved.get(handle)
@@ -299,6 +314,8 @@ class Resources:
             found = self._find(handle)
             if found is None:
                 raise malformed("a handle stands for no declared resource")
+            if not found.in_heap:
+                found = self._copy(found)
             self._resolved[handle] = found
         return found
 

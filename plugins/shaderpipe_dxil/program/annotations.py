@@ -82,18 +82,29 @@ class Annotations:
         self.structs: dict[llvm.Type, llvm.Node] = {}
         self._layouts: dict[tuple[llvm.Type, bool], StructLayout] = {}
         self._count = 0
+        self._records: dict[int, dict[int, llvm.Node]] = {}
         for node in named_node(module, "dx.typeAnnotations").nodes():
             if node.integer(0) == 0:  # 1 is functions
                 for at in range(1, len(node.operands), 2):
                     self.structs[node.value(at).type] = node.node(at + 1)
 
+    def start_shader(self, native_16_bit: bool) -> None:
+        """Forget what was worked out for another shader of the library."""
+        self.native_16_bit, self._layouts, self._count = native_16_bit, {}, 0
+
+    def _record(self, register_class: int, identifier: int) -> llvm.Node | None:
+        if register_class not in self._records:
+            nodes = resource_records(self.module, register_class)
+            self._records[register_class] = {node.integer(0): node for node in reversed(nodes)}
+        return self._records[register_class].get(identifier)
+
     def resource_layout(self, register_class: int, identifier: int) -> tuple[StructLayout | None, bool]:
         """Of a constant buffer, or of a struct whose first field is a structured buffer's element; and which it is."""
-        for node in resource_records(self.module, register_class) if register_class <= CBV and self.structs else []:
-            if node.integer(0) == identifier:
-                in_rows = register_class == CBV or node.integer(6) == TEXTURE_BUFFER
-                if in_rows or node.integer(6) == STRUCTURED_BUFFER:
-                    return self.layout(declared_type(node), in_rows), in_rows
+        node = self._record(register_class, identifier) if register_class <= CBV and self.structs else None
+        if node is not None:
+            in_rows = register_class == CBV or node.integer(6) == TEXTURE_BUFFER
+            if in_rows or node.integer(6) == STRUCTURED_BUFFER:
+                return self.layout(declared_type(node), in_rows), in_rows
         return None, False
 
     def resource_members(self, register_class: int, identifier: int) -> tuple[Member, ...]:
