@@ -3,7 +3,7 @@
     python benchmarks/from_hlsl.py LIBRARY SAMPLES.json
 
 SAMPLES.json maps each name to its {"path", "profile", "entry"}. The peer is one process that calls the same library
-with -spirv and writes each output. Only the samples that both sides compile are timed.
+with -spirv and writes each output. Both read the samples as HLSL 2018, and only those that both compile are timed.
 """
 
 import json
@@ -20,7 +20,7 @@ _PEER = """
 import json, pathlib, runpy, sys
 compiler = runpy.run_path(sys.argv[1])["_Compiler"](sys.argv[2])
 for name, one in json.loads(pathlib.Path(sys.argv[3]).read_text()).items():
-    words = [one["path"], "-T", one["profile"], "-E", one["entry"], "-spirv"]
+    words = [one["path"], "-T", one["profile"], "-E", one["entry"], "-HV", "2018", "-spirv"]
     status, output, _, _ = compiler.compile(pathlib.Path(one["path"]).read_bytes(), words)
     if status == 0:
         pathlib.Path(sys.argv[4], name + ".spv").write_bytes(output)
@@ -46,7 +46,7 @@ def ours(library: Path, folder: Path, samples: Samples) -> tuple[float, set[str]
     ]
     rows = ["[[shader]]\n" + "".join(f"{key} = {json.dumps(value)}\n" for key, value in one.items()) for one in tables]
     (folder / "shaderpipe.toml").write_text("".join(rows))
-    return build(library, folder, folder / "shaderpipe.toml")
+    return build(library, folder, folder / "shaderpipe.toml", "--set", 'dxc.arguments=["-HV", "2018"]')
 
 
 def peer(library: Path, folder: Path, samples: Samples) -> tuple[float, set[str]]:
