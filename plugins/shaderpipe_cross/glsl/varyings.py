@@ -1,6 +1,6 @@
 """The `glsl-varyings` pass: values between stages, such that stages that were translated apart still link.
 
-    location 1, component 2 (no components before GLSL 4.40 or in ES)    ->    location 14, the next one 13, ...
+    location 1, component 2 (components only in Vulkan's GLSL 4.40)     ->    location 14, the next one 13, ...
     out_TEXCOORD and in_TEXCOORD (no locations before 4.10 or ES 3.10)   ->    v_TEXCOORD0 in both
 
 A Direct3D stage may leave out the last of its inputs and no others, so numbering them in order gives both the same.
@@ -95,7 +95,8 @@ def _misfits(shader: Shader, varyings: Located) -> set[Inst]:
         fits = [types.setdefault(location + row, scalar) is scalar for row in range(varying.rows)]
         if not variable.decoration(Decoration.Component):
             variable.undecorate(Decoration.Component)
-        elif not (all(fits) and shader.dialect.since(440, NEVER)):
+        # OpenGL 4.40 has components too, but NVIDIA's driver refuses a pixel shader's inputs that use them.
+        elif not (all(fits) and shader.dialect.vulkan and shader.dialect.since(440, NEVER)):
             moved.add(variable)
     return moved
 

@@ -84,7 +84,9 @@ class Context:
         self._linked = None, program
         for stage, text in work.stages.items():
             self._attach(program, stage, text)
-        GL.glProgramParameteri(program, GL.GL_PROGRAM_SEPARABLE, len(work.stages) == 1)
+        # OpenGL links a vertex shader alone, and NVIDIA wants gl_PerVertex redeclared in one that is separable.
+        is_separable = len(work.stages) == 1 and (work.es or "vertex" not in work.stages)
+        GL.glProgramParameteri(program, GL.GL_PROGRAM_SEPARABLE, is_separable)
         for name, location in work.attributes.items():
             GL.glBindAttribLocation(program, location, name)
         for name, location in work.outputs.items():
