@@ -2,6 +2,7 @@
 
 import sys
 import textwrap
+from collections import defaultdict
 from pathlib import Path
 
 from shaderpipe_dxil.lower.stages.table import FAMILIES, OPERATIONS
@@ -12,19 +13,28 @@ TYPES = {"b": "i1", "c": "i8", "w": "i16", "i": "i32", "l": "i64", "h": "half", 
 INTRODUCTION = """\
 # DXIL operations
 
-`scripts/generate_operations.py` writes this page from the reader's own table. The reader takes the {count}
-operations below, and refuses any other by name. [dxil.md](dxil.md) has their meaning and the few forms
-that Vulkan cannot express."""
+`scripts/generate_operations.py` writes this page. The reader takes these {count} operations, and refuses any other by
+name, as it does [a few forms](dxil.md#what-is-refused) of these. Overloads in parentheses hold for the names back to
+the last semicolon."""
+
+
+def listing(names_by_overloads: dict[str, list[str]]) -> str:
+    groups = []
+    for overloads, names in names_by_overloads.items():
+        types = ", ".join(TYPES[letter] for letter in overloads)
+        groups.append(", ".join(names) + (f" ({types})" if types else ""))
+    return "; ".join(groups)
 
 
 def page() -> str:
     lines = [INTRODUCTION.format(count=len(OPERATIONS) + len(VECTOR_ONLY))]
+    lines += ["", "| Family | Stages | Operations |", "|---|---|---|"]
     for title, family in FAMILIES.items():
-        lines += ["", f"## {title}", "", "| Number | Operation | Overloads | Stages |", "|---|---|---|---|"]
+        by_stages: dict[str, dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
         for operation in sorted(family, key=lambda operation: operation.number):
-            overloads = ", ".join(TYPES[letter] for letter in operation.overloads)
-            stages = ", ".join(operation.stages.split()) or "all"
-            lines.append(f"| {operation.number} | {operation.name} | {overloads} | {stages} |")
+            by_stages[", ".join(operation.stages.split()) or "all"][operation.overloads].append(operation.name)
+        for row, (stages, names) in enumerate(by_stages.items()):
+            lines.append(f"|{'' if row else f' {title} '}| {stages} | {listing(names)} |")
     vectors = f"{', '.join(VECTOR_ONLY)}, and the vector forms of {', '.join(ELEMENTWISE)} and WaveMatch."
     lines += ["", "## Vectors", "", textwrap.fill(vectors, 116)]
     taken = {*VECTOR_ONLY, *(operation.name for operation in OPERATIONS.values())}

@@ -23,7 +23,7 @@ from shaderpipe_dxil.lower.stages import (
 from shaderpipe_dxil.lower.stages.base import Stage
 from shaderpipe_dxil.program.refusals import unsupported
 
-# The titles are the headings of docs/operations.md.
+# The titles name the rows of docs/operations.md: run scripts/generate_operations.py after adding an operation.
 FAMILIES: Final[dict[str, list[Operation]]] = {
     "Arithmetic": arithmetic.OPERATIONS,
     "Bits and packed bytes": bits.OPERATIONS,
