@@ -42,7 +42,8 @@ def repair_values(
         was_live = set[int]() if is_selector else temporary.live_in(before.predecessors)
         live = None if was_live is None else temporary.live_in(after.predecessors, was_live, len(successors))
         if live is not None:
-            ends = {end for index in live for end in after.predecessors[index]} - live - temporary.stored.keys()
+            stored = temporary.stored
+            ends = {end for index in live for end in after.predecessors[index] if end not in live and end not in stored}
             if len(ends) <= 4 + 2 * temporary.size():
                 undef = module.undef(temporary.variable.result_type.ref(1))
                 for end in sorted(ends):

@@ -113,6 +113,8 @@ class Context:
     def __init__(self) -> None:
         self.module = Module()
         self._sequences: dict[tuple[int, int, Type], Type] = {}
+        # Those in address space 0, by their targets. They are most of the types, and need no tuple for a key.
+        self._pointers: dict[Type, Type] = {}
         self._lists: dict[tuple[int, tuple[Type, ...]], Type] = {}
         self._objects = 0
 
@@ -124,7 +126,15 @@ class Context:
     def pointer(self, target: Type, address_space: int) -> Type:
         if address_space >> 24:
             raise invalid(f"there is no address space {address_space}")
-        return self._sequence(POINTER, address_space, target if target.kind == FUNCTION else _data(target))
+        if target.kind != FUNCTION:
+            _data(target)
+        if address_space:
+            return self._sequence(POINTER, address_space, target)
+        type = self._pointers.get(target)
+        if type is None:
+            type = self._pointers[target] = self._derive(POINTER, [target])
+            type.element = target
+        return type
 
     def array(self, element: Type, count: int) -> Type:
         if count > limits.ARRAY_LENGTH:
