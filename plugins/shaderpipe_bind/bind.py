@@ -51,6 +51,10 @@ def run(job: Job, _: None) -> None:
         _warn_of_idle_keys(job, options, slots)
         root_signature.assign(module, interface, slots)
     locate(module, interface, options, vertex_locations)
+    if options.stream_output is not None and options.stream_output.entries:
+        from shaderpipe_bind import stream_output
+
+        stream_output.capture(module, interface, options.stream_output, options.flip_y)
     if options.flip_y:
         flip_y(module, interface)
     if not options.subtract_base:

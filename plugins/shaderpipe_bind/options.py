@@ -10,6 +10,8 @@ from shaderpipe.hooks import FilePath
 
 _LIMIT = 1 << 32
 LOCATIONS = 1024
+# Direct3D's limits for one vertex in a stream-output buffer, in bytes.
+_STREAM_WINDOW, _STREAM_STRIDE = 512, 2048
 HEAP_KINDS = (
     "sampler",
     "texture",
@@ -77,6 +79,58 @@ class Remap(Slot):
                 raise ValueError(f"{self.format!r} is no format; choose from {', '.join(FORMATS)}")
 
 
+@dataclass(eq=False, repr=False)
+class StreamEntry:
+    """A D3D12_SO_DECLARATION_ENTRY. With no semantic it is a gap."""
+
+    component_count: int
+    semantic: str = ""
+    stream: int = 0
+    start_component: int = 0
+    buffer: int = 0
+
+    def __post_init__(self) -> None:
+        for name in ("stream", "start_component", "buffer"):
+            if not 0 <= vars(self)[name] < 4:
+                raise ValueError(f"{name.replace('_', '-')} must be from 0 to 3, not {vars(self)[name]}")
+        most = 4 if self.semantic else _STREAM_WINDOW // 4
+        if not 1 <= self.component_count <= most:
+            raise ValueError(f"component-count must be from 1 to {most}, not {self.component_count}")
+
+
+@dataclass(eq=False, repr=False)
+class StreamOutput:
+    """A D3D12_STREAM_OUTPUT_DESC."""
+
+    entries: tuple[StreamEntry, ...] = ()
+    # In bytes, by buffer. With none, vertices are packed tightly.
+    strides: tuple[int, ...] = ()
+
+    def __post_init__(self) -> None:
+        if len(self.strides) > 4:
+            raise ValueError(f"there are 4 buffers, but {len(self.strides)} strides")
+        for buffer in sorted({entry.buffer for entry in self.entries}):
+            own, size = [entry for entry in self.entries if entry.buffer == buffer], self.size(buffer)
+            if len({entry.stream for entry in own}) > 1:
+                raise ValueError(f"the entries of buffer {buffer} must all have one stream")
+            if not any([entry.semantic for entry in own]):
+                raise ValueError(f"buffer {buffer} has only gaps, which Vulkan cannot express")
+            if size > _STREAM_WINDOW:
+                raise ValueError(f"the entries of buffer {buffer} take {size} bytes, and the limit is {_STREAM_WINDOW}")
+            if self.strides and buffer >= len(self.strides):
+                raise ValueError(f"strides has none for buffer {buffer}")
+            if self.stride(buffer) % 4 or not size <= self.stride(buffer) <= _STREAM_STRIDE:
+                wanted = f"a multiple of 4 from {size} to {_STREAM_STRIDE}"
+                raise ValueError(f"the stride of buffer {buffer} must be {wanted}, not {self.stride(buffer)}")
+
+    def size(self, buffer: int, before: int | None = None) -> int:
+        """The bytes of a buffer's entries, or of those before an index."""
+        return 4 * sum([entry.component_count for entry in self.entries[:before] if entry.buffer == buffer])
+
+    def stride(self, buffer: int) -> int:
+        return self.strides[buffer] if self.strides else self.size(buffer)
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class BindingOptions:
     """The whole table."""
@@ -104,6 +158,7 @@ class BindingOptions:
     dual_source: bool = False
     subtract_base: bool = True
     sample_count: int = 0
+    stream_output: StreamOutput | None = None
 
     def __post_init__(self) -> None:
         for key in self.space:
