@@ -93,7 +93,10 @@ def test_dxil_does_not_import_the_converter():
     code = (
         "import shaderpipe, sys; shaderpipe.compile(sys.argv[1]); sys.exit('shaderpipe_dxil.dxbc.flow' in sys.modules)"
     )
-    assert subprocess.run([sys.executable, "-c", code, FOLDER.parent / "lowering" / "graphics.ps.dxil"]).returncode == 0
+    assert (
+        subprocess.run([sys.executable, "-P", "-c", code, FOLDER.parent / "lowering" / "graphics.ps.dxil"]).returncode
+        == 0
+    )
 
 
 def doubling(depth):

@@ -73,13 +73,11 @@ def run(job: Job, _: None) -> None:
 
     rewrite(module, with_sampler)
     rewrite(module, without_sampler)
+    # While the samplers still have their variables, and so their places.
+    ordered = sorted(made, key=lambda pair: (0, pair.sampler.current().binding, pair.element) if pair.sampler else (1,))
     retire(module, set(owners))
-    for binding in set(owners.values()):
-        own = [pair for pair in made if owners[pair.texture] is binding]
-        own.sort(
-            key=lambda pair: (1, 0, 0) if pair.sampler is None else (0, pair.sampler.current().binding, pair.element)
-        )
-        binding.variables = [made[pair] for pair in own]
+    for binding in owners.values():
+        binding.variables = [made[pair] for pair in ordered if owners[pair.texture] is binding]
     job.attachments[_PAIRS] = {variable: pair for pair, variable in made.items()}
 
 
