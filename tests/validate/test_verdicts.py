@@ -50,6 +50,19 @@ def test_a_wrong_twin_fails_and_the_right_one_passes(name, judge):
     assert (wrong.result, wrong.blame) == ("failed", "translation"), wrong.text()
 
 
+def test_an_index_whose_constant_part_lies_in_an_earlier_member(judge, tmp_path):
+    def picking(*picks):
+        (tmp_path / "picks").write_bytes(b"".join(each.to_bytes(4, "little") for each in picks))
+        return {"validate.buffers": {"t0": str(tmp_path / "picks")}, "validate.groups": [1, 1, 1]}
+
+    path = OWN / "folded.dxil"
+    report = judge(path, settings=picking(3, 4, 3, 4, 3, 4, 0, 1))
+    assert "words left open (an index outside an array in a buffer)" in report.unchecked
+    assert report.result == "passed", report.text()
+    wrong = edited(translated(path).spirv, r"(OpStore \S+) \S+", r"\1 %uint_0")
+    assert judge(path, wrong, settings=picking(*[3, 4] * 4)).result == "failed"
+
+
 def test_a_tolerance_counts_only_if_it_is_set(judge):
     wrong = translated(OWN / "twins.tiny-wrong.dxil").spirv
     assert judge(OWN / "twins.tiny.dxil", wrong, settings={"validate.absolute-tolerance": 1e-5}).result == "passed"

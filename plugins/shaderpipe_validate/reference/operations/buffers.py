@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from shaderpipe_dxil.program import llvm, resources
+from shaderpipe_dxil.program import llvm, metadata, resources
 from shaderpipe_validate.reference import integers
 from shaderpipe_validate.reference.atomics import atomic
 from shaderpipe_validate.reference.descriptors import LETTERS, Descriptor, Handle, View
@@ -71,7 +71,7 @@ def _stored_type(site: Site, dtype: Any) -> Any:
     return (REAL if np.dtype(dtype).kind == "f" else UNSIGNED)[site.size_of(dtype)]
 
 
-def _strays(site: Site, machine: Machine, view: View, index: Value, stride: int, offset: int) -> Any:
+def _strays(site: Site, machine: Machine, view: View, index: Value, stride: int, offset: int, dtype: Any = None) -> Any:
     """`index` is the operand that picks a place in a constant buffer, or in an element of a structured one."""
     is_constants = view.shape == resources.CONSTANT_BUFFER
     operand = site.instruction.operands[2 if is_constants else 4 if site.name == "AtomicBinOp" else 3]
@@ -79,9 +79,8 @@ def _strays(site: Site, machine: Machine, view: View, index: Value, stride: int,
         return np.zeros(1, bool)
     start, terms = linear_form(operand, stride)
     indices = [(machine.value_of(term), step) for term, step in terms]
-    strays = machine.declared.members.strays(
-        view, start + offset, indices, index.data.astype(np.int64) * stride + offset
-    )
+    at, is_typed = index.data.astype(np.int64) * stride + offset, site.instruction.attachment(metadata.UNTYPED) is None
+    strays = machine.declared.members.strays(view, start + offset, indices, at, dtype if is_typed else None)
     machine.explain(strays, "an index outside an array in a buffer")
     return strays
 
@@ -115,7 +114,7 @@ def _load_constants(site: Site, machine: Machine, handle: Handle, index: Value, 
             fits = row.at + at + size <= len(memory.cells) * memory.unit
             address = row.plus(at)
             address.inside = address.inside & fits
-            strays = _strays(site, machine, handle.view, index, stride, at)
+            strays = _strays(site, machine, handle.view, index, stride, at, dtype)
             values.append(site.narrowed(forget(strays, memory.load(machine, address, dtype))))
         return tuple(values) if members else values[0]
 
@@ -164,7 +163,7 @@ def _load(site: Site, machine: Machine, handle: Handle, index: Value, offset: Va
         addresses = _addresses(machine, memory, handle.view, index, offset, size, max(wanted, default=0) + 1)
         values = [undefined(site.dtype)] * (result.count or 4)
         for at in wanted:
-            strays = _strays(site, machine, handle.view, offset, 1, at * size)
+            strays = _strays(site, machine, handle.view, offset, 1, at * size, dtype)
             values[at] = site.narrowed(forget(strays, memory.load(machine, addresses[at], dtype)))
         return (tuple(values), texels.MAPPED) if result.kind == llvm.VECTOR else (*values, texels.MAPPED)
 
@@ -186,9 +185,8 @@ def _store(site: Site, machine: Machine, handle: Handle, index: Value, offset: V
             if addresses[at].low is not None and handle.view.shape == resources.STRUCTURED_BUFFER:
                 addresses[at].record = index.data.astype(np.int64) * handle.view.size
             memory.store(machine, addresses[at], value if site.native else widened(value))
-            _leave_element(
-                machine, memory, handle.view, index, _strays(site, machine, handle.view, offset, 1, at * size)
-            )
+            strays = _strays(site, machine, handle.view, offset, 1, at * size, _stored_type(site, value.data.dtype))
+            _leave_element(machine, memory, handle.view, index, strays)
 
     if values:
         machine.through(handle, store)
