@@ -118,7 +118,7 @@ class Check:
                 return Fault(case, meaning, None, {})
             raise
         finding = meaning.judge(actual)
-        if finding.differing and not self.subject.route.rules_out(meaning.results, finding.differing):
+        if finding.differing and not self.subject.route.rules_out(meaning, actual, finding.differing):
             raise UnfitInputsError("the interpreter knows the output's results less closely than its source's")
         self._reached |= meaning.reached
         report.rounds += 1

@@ -1,6 +1,7 @@
 """HLSL as output. The suite has no dxc, so glslang compiles the text here, and a script stands in for dxc's route."""
 
 import re
+import struct
 import subprocess
 
 import pytest
@@ -176,10 +177,12 @@ def test_refusals(name, model, message, hint):
     assert hint in caught.value.hint
 
 
-def judged(folder, name, script):
+def judged(folder, name, script, more=None):
     dxc = stand_in(folder, "dxc", script)
     settings = {"dxc.path": str(dxc), "dxc.arguments": ["-DOURS"], "validate.failures": str(folder)}
-    return validate_target(Source.from_file(str(path_of(name))), Config.load(settings=settings), "hlsl"), dxc
+    return validate_target(
+        Source.from_file(str(path_of(name))), Config.load(settings=settings | (more or {})), "hlsl"
+    ), dxc
 
 
 @pytest.mark.parametrize("name", ["twins.bits", "twins.appended", "twins.perspective"])
@@ -188,6 +191,13 @@ def test_validate_runs_what_dxc_gives(tmp_path, name, twin, result):
     report, dxc = judged(tmp_path, name, f"import shutil\nshutil.copy({str(path_of(name + twin))!r}, sys.argv[-1])")
     assert (report.result, report.blame) == (result, "hlsl" if twin else ""), report.text()
     assert "-Gis" in logged_calls(dxc)[0] and "-DOURS" not in logged_calls(dxc)[0]
+
+
+def test_two_halves_in_a_word_may_each_be_open_on_another_side(tmp_path):
+    (tmp_path / "given").write_bytes(struct.pack("<2e", 1, 0.3) * 8)
+    script = f"import shutil\nshutil.copy({str(path_of('paired-bits'))!r}, sys.argv[-1])"
+    report, _ = judged(tmp_path, "paired", script, {"validate.buffers": {"t0": str(tmp_path / "given")}})
+    assert report.result == "not checked" and "less closely" in report.reason, report.text()
 
 
 @pytest.mark.parametrize(

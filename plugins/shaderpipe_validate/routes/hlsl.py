@@ -20,6 +20,7 @@ from shaderpipe_dxil.program import compile_hlsl, load_program
 from shaderpipe_validate.bench import Bench
 from shaderpipe_validate.case import Case, Results, UnfitInputsError, data_of
 from shaderpipe_validate.comparison import Flags, words_of
+from shaderpipe_validate.judges.judge import Meaning
 from shaderpipe_validate.judges.launches import Part, Parts, launch_of, parts_of
 from shaderpipe_validate.reference import model
 from shaderpipe_validate.reference.interpreter import Reference
@@ -86,12 +87,17 @@ class HlslRoute(Route):
         self._parts |= {keys[name]: [Part(each, np.arange(each.words.size))] for name, each in result.resources.items()}
         return results
 
-    def rules_out(self, wanted: Results, differing: Flags) -> bool:
+    def rules_out(self, meaning: Meaning, actual: Results, differing: Flags) -> bool:
         for key, flags in differing.items():
-            words, is_open = words_of(wanted[key]), np.zeros(len(flags), bool)
+            words, is_open = words_of(meaning.results[key]), np.zeros(len(flags), bool)
+            nearest = words_of(actual[key]).copy()
             for part in (each for each in self._parts.get(key, ()) if each.read is None):
                 is_open[part.at] = ~part.expected.disagrees(words[part.at]).reshape(-1)
-            if (flags & ~is_open).any():
+                free = np.where(part.expected.ranged, 0, part.expected.unknown).reshape(-1)
+                nearest[part.at] ^= (nearest[part.at] ^ words[part.at]) & free
+            # Each side may leave other bits of a word open, as of two halves: then neither allows the other's choice.
+            apart = meaning.judge({**actual, key: nearest.tobytes()[: len(actual[key])]}).differing.get(key, False)
+            if (flags & ~is_open & apart).any():
                 return True
         return False
 

@@ -11,6 +11,7 @@ from shaderpipe.reflection import Reflection
 from shaderpipe_validate.bench import Bench
 from shaderpipe_validate.case import Case, Results
 from shaderpipe_validate.comparison import Flags
+from shaderpipe_validate.judges.judge import Meaning
 
 
 class IllegalError(CheckFailedError):
@@ -47,7 +48,7 @@ class Route(ABC):
         The reference has come to an end on this case. `OutOfFuelError` says that the output does not.
         """
 
-    def rules_out(self, wanted: Results, differing: Flags) -> bool:
+    def rules_out(self, meaning: Meaning, actual: Results, differing: Flags) -> bool:
         """Whether the last run is sure that some differing word is not as wanted. A device always is."""
         return True
 
