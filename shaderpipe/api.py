@@ -79,7 +79,7 @@ def translate(
 
 def uses_module(config: Config, target: Target) -> bool:
     if target.name == "header":
-        from shaderpipe.build.header import content_of
+        from shaderpipe.header import content_of
 
         target = content_of(config, target)
     return target.uses_module

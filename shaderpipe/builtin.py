@@ -24,7 +24,7 @@ def _is_ir_text(source: Source) -> bool:
 def shaderpipe_sections() -> list[Section]:
     return [
         Section("pipeline", "the passes to run, and whether to verify the IR after each", PipelineOptions),
-        Section("header", "what a C header holds, and its name", "shaderpipe.build.header:HeaderOptions"),
+        Section("header", "what a C header holds, and its name", "shaderpipe.header:HeaderOptions"),
     ]
 
 
@@ -42,7 +42,7 @@ def shaderpipe_targets() -> list[Target]:
             "header",
             "SPIR-V, or another target, as a C array",
             ".h",
-            "shaderpipe.build.header:write",
+            "shaderpipe.header:write",
             uses_output_name=True,
         ),
         Target("reflection", "the shader's interface as JSON", ".json", "shaderpipe.api:write_reflection", needs=()),

@@ -7,12 +7,12 @@ one is replaced only after the last shader.
 import os
 from typing import IO, NamedTuple
 
-from shaderpipe.build.header import symbol_for, symbol_in
 from shaderpipe.build.plan import Plan
 from shaderpipe.build.report import FAILED, Report
 from shaderpipe.build.task import Outcome
 from shaderpipe.errors import ShaderpipeError, UsageError, format_warning
 from shaderpipe.files import write_atomically
+from shaderpipe.header import symbol_for, symbol_in
 from shaderpipe.temporary import sweep
 
 _HELD_IN_MEMORY = 16 << 20

@@ -5,10 +5,10 @@ import sys
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-from shaderpipe.build.header import content_of, distinct_names
 from shaderpipe.config import Config
 from shaderpipe.errors import InputError, UsageError
 from shaderpipe.extensions import Reader, Target
+from shaderpipe.header import content_of, distinct_names
 from shaderpipe.job import Source
 from shaderpipe.pipeline import Pipeline
 

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from shaderpipe.build.header import content_of
 from shaderpipe.config import Config
 from shaderpipe.extensions import EMITTED, Reader, Section, Target
+from shaderpipe.header import content_of
 from shaderpipe.pipeline import Pipeline
 
 

@@ -3,10 +3,10 @@
 import time
 from typing import TYPE_CHECKING, NamedTuple
 
-from shaderpipe.build.header import content_of
 from shaderpipe.config import Config
 from shaderpipe.errors import UsageError, reportable
 from shaderpipe.extensions import Target
+from shaderpipe.header import content_of
 from shaderpipe.job import Job, Search, Source
 from shaderpipe.pipeline import Pipeline, collector_paused
 
