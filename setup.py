@@ -106,7 +106,7 @@ def extensions() -> list[Any]:
     # Optional libraries are absent while building; the lint step checks types against them.
     flags = ["--config-file=", "--ignore-missing-imports", "--follow-imports=silent"]
     os.environ["MYPYPATH"] = "plugins"
-    level = os.environ.get("SHADERPIPE_OPTIMIZE", "2")
+    level = os.environ.get("SHADERPIPE_OPTIMIZE", "3")
     found = mypycify(
         [*flags, *compiled_sources()], opt_level=level, debug_level="0", multi_file=True, group_name="shaderpipe"
     )
