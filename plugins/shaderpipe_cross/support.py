@@ -11,6 +11,7 @@ from typing import Generic, NamedTuple, TypeVar
 from shaderpipe.errors import InputError
 from shaderpipe.interface.linking import interface_of
 from shaderpipe.ir import Inst, Module, Op, located, spv
+from shaderpipe_cross.images import extras_of
 
 Needs = TypeVar("Needs")
 Sign = tuple[str, int]
@@ -28,8 +29,14 @@ class Row(NamedTuple, Generic[Needs]):
     only: Callable[[Inst], bool] | None = None
 
 
-def is_printf(inst: Inst) -> bool:
-    return inst.ref(0).operands[0] == "NonSemantic.DebugPrintf"
+# Neither HLSL nor MSL has these in any version, so each needs its hint.
+PRINTF = Row("printf", "Op.ExtInst", "Leave it out.", lambda inst: inst.ref(0).operands[0] == "NonSemantic.DebugPrintf")
+FOUR_OFFSETS = Row(
+    "gather with four offsets",
+    "Op.ImageGather Op.ImageDrefGather",
+    "Gather once for each offset.",
+    lambda inst: "ConstOffsets" in extras_of(inst),
+)
 
 
 def signs_of(prefix: str, names: str) -> str:

@@ -8,6 +8,7 @@ from shaderpipe.ir import Inst, Op, constant_bits
 from shaderpipe.ir.spv import GLSL, BuiltIn, Decoration, Dim, ExecutionMode, ImageOperands, StorageClass
 from shaderpipe.ir.types import scalar_of, width_of
 from shaderpipe_cross.glsl.dialect import NEVER, Dialect
+from shaderpipe_cross.images import image_of
 from shaderpipe_cross.support import Row
 
 
@@ -68,13 +69,8 @@ def _operands(inst: Inst) -> int:
     return next((operand for operand in inst.operands if isinstance(operand, int)), 0)
 
 
-def _image(inst: Inst) -> Inst:
-    type = inst.ref(0).result_type
-    return type.ref(0) if type.op == Op.TypeSampledImage else type
-
-
 def _shape(inst: Inst) -> tuple[int, bool]:
-    return _image(inst).literal(1), _image(inst).literal(3) == 1
+    return image_of(inst).literal(1), image_of(inst).literal(3) == 1
 
 
 def _lacks_shadow_form(inst: Inst) -> bool:
@@ -255,7 +251,7 @@ TABLE: list[Row[Since]] = [
         lambda inst: inst.result_type.ref(1).op == Op.TypeFloat,
     ),
     Row("64-bit images", "Capability.Int64ImageEXT", Since()),
-    Row("sizes of storage images", "Op.ImageQuerySize", Since(430, 310), lambda inst: _image(inst).literal(5) == 2),
+    Row("sizes of storage images", "Op.ImageQuerySize", Since(430, 310), lambda inst: image_of(inst).literal(5) == 2),
     Row(
         "sampling at a variable offset",
         "Op.ImageSampleImplicitLod Op.ImageSampleExplicitLod "

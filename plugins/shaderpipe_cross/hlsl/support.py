@@ -11,7 +11,7 @@ from shaderpipe.ir.types import scalar_of, width_of
 from shaderpipe_cross.hlsl.options import model_hint
 from shaderpipe_cross.hlsl.signature import has_own_entry
 from shaderpipe_cross.images import extras_of, is_level_zero
-from shaderpipe_cross.support import Row, is_printf, refuse_missing, signs_of
+from shaderpipe_cross.support import FOUR_OFFSETS, PRINTF, Row, refuse_missing, signs_of
 from shaderpipe_cross.variables import path_of
 
 _KEEP_DXIL = "For Direct3D 12, use the target dxil, which is the compiled shader as it was."
@@ -104,14 +104,9 @@ NEVER: list[Row[str]] = [
     Row("textures of 64-bit integers", "Capability.Int64ImageEXT", _KEEP_DXIL),
     Row("8-bit types", "Capability.Int8 Capability.StorageBuffer8BitAccess", "Use 16 or 32 bits."),
     Row("pointers to memory", "Capability.PhysicalStorageBufferAddresses", "Bind the memory as a buffer."),
-    Row("printf", "Op.ExtInst", "Leave it out.", is_printf),
+    PRINTF,
     Row("count of groups", "BuiltIn.NumWorkgroups", "Pass it in a constant buffer."),
-    Row(
-        "gather with four offsets",
-        "Op.ImageGather Op.ImageDrefGather",
-        "Gather once for each offset.",
-        lambda inst: "ConstOffsets" in extras_of(inst),
-    ),
+    FOUR_OFFSETS,
     Row(
         "prefix of a minimum or a maximum",
         _SCANS,

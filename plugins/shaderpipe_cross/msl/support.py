@@ -6,7 +6,7 @@ from shaderpipe.ir.spv import Decoration, Dim, ExecutionModel, GroupOperation, S
 from shaderpipe.ir.types import width_of
 from shaderpipe_cross.images import extras_of, image_of, is_level_zero
 from shaderpipe_cross.msl.options import MslOptions
-from shaderpipe_cross.support import Row, is_printf, refuse_missing, signs_of
+from shaderpipe_cross.support import FOUR_OFFSETS, PRINTF, Row, refuse_missing, signs_of
 
 _SAMPLES = "Op.ImageSampleImplicitLod Op.ImageSampleExplicitLod"
 _COMPARISONS = "Op.ImageSampleDrefImplicitLod Op.ImageSampleDrefExplicitLod"
@@ -85,7 +85,7 @@ NEVER: list[Row[str]] = [
     Row("SV_ShadingRate", "BuiltIn.ShadingRateKHR BuiltIn.PrimitiveShadingRateKHR", "Use a rasterization rate map."),
     Row("SV_InnerCoverage", "BuiltIn.FullyCoveredEXT", "Leave it out: Metal has no conservative rasterization."),
     Row("GetAttributeAtVertex", "Decoration.PerVertexKHR", "Read the vertices from a buffer, by SV_PrimitiveID."),
-    Row("printf", "Op.ExtInst", "Leave it out.", is_printf),
+    PRINTF,
     Row("draw index", "BuiltIn.DrawIndex", "Pass it in a constant buffer."),
     Row("residency status", "Capability.SparseResidency", "Keep a map of the resident tiles in a texture."),
     Row(
@@ -99,12 +99,7 @@ NEVER: list[Row[str]] = [
         "Use a texture array.",
         lambda image: image.operands[4:6] == [1, 2] and image.literal(1) != Dim.SubpassData,
     ),
-    Row(
-        "gather with four offsets",
-        "Op.ImageGather Op.ImageDrefGather",
-        "Gather once for each offset.",
-        lambda inst: "ConstOffsets" in extras_of(inst),
-    ),
+    FOUR_OFFSETS,
     Row(
         "exchange of floats in a texture",
         "Op.AtomicExchange",
