@@ -18,7 +18,7 @@ from setuptools.command.build_ext import build_ext
 COMPILED_FOLDERS = [
     *(f"shaderpipe/{name}" for name in ("ir", "analysis", "interface", "spirv")),
     "structurizer",
-    *(f"plugins/shaderpipe_{name}" for name in ("dxil", "bind", "spirv", "flow", "targets", "wgsl")),
+    *(f"plugins/shaderpipe_{name}" for name in ("dxil", "bind", "spirv", "flow", "opt", "targets", "wgsl")),
 ]
 # pluggy and the options checker inspect Python functions and classes; the rest would gain nothing.
 INTERPRETED_FILES = {"__init__.py", "plugin.py", "options.py", "spv.py", "grammar_tables.py"}

@@ -6,8 +6,8 @@ back to SSA first; that empties the blocks, and they fold into their neighbours.
 
 from __future__ import annotations
 
+from shaderpipe.analysis.dead_code import remove_dead
 from shaderpipe.job import Job
-from shaderpipe_flow.dead_code import remove_dead
 from shaderpipe_flow.folding import fold_blocks
 from shaderpipe_flow.promote import promote_temporaries
 

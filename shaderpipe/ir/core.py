@@ -21,7 +21,7 @@ from shaderpipe.errors import InternalError
 from shaderpipe.ir.locations import Location
 from shaderpipe.ir.spv import Op
 
-__all__ = ["new_mark", "resolve"]
+__all__ = ["key_of", "new_mark", "resolve"]
 
 _marks: Final = itertools.count(1)
 

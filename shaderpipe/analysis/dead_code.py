@@ -5,8 +5,10 @@ from __future__ import annotations
 from shaderpipe.analysis.effects import is_removable
 from shaderpipe.ir.core import Function, Inst, new_mark
 
+__all__ = ["remove_dead"]
 
-def remove_dead(function: Function, keep_source: bool) -> None:
+
+def remove_dead(function: Function, keep_source: bool = False) -> None:
     """With `keep_source`, only those that passes made go."""
     pending: list[Inst] = []
     for block in function.blocks:
