@@ -1,6 +1,4 @@
-import sys
-
-from shaderpipe.cli import main
+from shaderpipe.cli import run
 
 if __name__ == "__main__":
-    sys.exit(main())
+    run()

@@ -1,12 +1,10 @@
 """What the host itself supplies, through the same hooks as any plugin."""
 
-from dataclasses import dataclass, field
-
+from shaderpipe.deferred import Deferred, field
 from shaderpipe.hooks import Command, Reader, Scheduler, Section, Source, Target, hookimpl
 
 
-@dataclass(frozen=True, eq=False, repr=False)  # each generated method is compiled at every start
-class PipelineOptions:
+class PipelineOptions(Deferred):
     """The table [pipeline]."""
 
     passes: tuple[str, ...] = ()

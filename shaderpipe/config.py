@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import dataclasses
 import functools
 import os
 from collections.abc import Iterable, Mapping, Sequence
@@ -11,7 +10,17 @@ from typing import Any
 from shaderpipe.errors import UsageError, unknown_name
 from shaderpipe.extensions import Pass, Section
 from shaderpipe.files import read_text
-from shaderpipe.options import FilePath, Origin, Untyped, check, check_path, instantiate, merge, resolve_path
+from shaderpipe.options import (
+    FilePath,
+    Origin,
+    Untyped,
+    check,
+    check_path,
+    instantiate,
+    is_dataclass,
+    merge,
+    resolve_path,
+)
 from shaderpipe.registry import Registry, get_registry
 
 __all__ = ["Config", "parse_settings"]
@@ -164,7 +173,7 @@ class Config:
             plugins = f"plugins {self.registry.owner(owner)!r} and {self.registry.owner(passes[name])!r}"
             raise UsageError(f"{plugins} supply a section and a pass that are both named {name!r}", hint="Rename one.")
         kind = owner.options and self.registry.call(owner, self.registry.load, owner, owner.options)
-        if kind is not None and not dataclasses.is_dataclass(kind):
+        if kind is not None and not is_dataclass(kind):
             raise UsageError(f"plugin {self.registry.owner(owner)!r}: the options of {name!r} must be a dataclass")
         return kind
 

@@ -6,12 +6,12 @@ In TOML a field's underscores are hyphens; both are accepted.
 A dataclass refuses a value by raising ValueError from `__post_init__`.
 """
 
-import dataclasses
 import os
 import types
 import typing
 from typing import Any, Literal, NamedTuple, NewType
 
+from shaderpipe.deferred import is_deferred, required_fields
 from shaderpipe.errors import UsageError, unknown_name
 
 # A path, which is taken from the folder of the file that names it.
@@ -47,12 +47,29 @@ def check_path(path: str, key: str, origin: Origin) -> str:
     return path
 
 
+def is_dataclass(kind: Any) -> bool:
+    return is_deferred(kind) or hasattr(kind, "__dataclass_fields__")
+
+
 def field_types(options: Any) -> dict[str, Any]:
-    found = {field.name: field.type for field in dataclasses.fields(options)}
+    if is_deferred(options):
+        found = dict(options.__annotations__)
+    else:
+        import dataclasses
+
+        found = {field.name: field.type for field in dataclasses.fields(options)}
     if any(isinstance(kind, str) for kind in found.values()):
         hints = typing.get_type_hints(options)
         return {name: hints[name] for name in found}
     return found
+
+
+def _required(options: Any) -> list[str]:
+    if is_deferred(options):
+        return required_fields(options)
+    from dataclasses import MISSING, fields
+
+    return [field.name for field in fields(options) if field.default is field.default_factory is MISSING]
 
 
 def check(kind: Any, value: Any, key: str, origin: Origin) -> Any:
@@ -75,7 +92,7 @@ def check(kind: Any, value: Any, key: str, origin: Origin) -> Any:
     if shape is dict:
         _expect(isinstance(value, dict), "a table", value, key, origin)
         return {name: check(arguments[1], item, f"{key}.{name}", origin) for name, item in value.items()}
-    if dataclasses.is_dataclass(kind):
+    if is_dataclass(kind):
         _expect(isinstance(value, dict), "a table", value, key, origin)
         return _check_fields(field_types(kind), value, key, origin)
     if kind is FilePath:
@@ -130,12 +147,12 @@ def instantiate(kind: Any, value: Any, key: str) -> Any:
         return tuple(instantiate(arguments[0], item, key) for item in value)
     if shape is dict:
         return {name: instantiate(arguments[1], item, f"{key}.{name}") for name, item in value.items()}
-    if not (isinstance(kind, type) and dataclasses.is_dataclass(kind)):
+    if not (isinstance(kind, type) and is_dataclass(kind)):
         return value
     fields = field_types(kind)
-    for field in dataclasses.fields(kind):
-        if field.name not in value and field.default is field.default_factory is dataclasses.MISSING:
-            raise UsageError(f"[{key}] needs the key {field.name.replace('_', '-')!r}")
+    for name in _required(kind):
+        if name not in value:
+            raise UsageError(f"[{key}] needs the key {name.replace('_', '-')!r}")
     try:
         return kind(**{name: instantiate(fields[name], item, f"{key}.{name}") for name, item in value.items()})
     except ValueError as error:

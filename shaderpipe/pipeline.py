@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-import copy
 import gc
 import time
 from collections.abc import Callable, Iterator
@@ -167,6 +166,8 @@ class Pipeline:
             return self._write_branch(job, target, own, after) if own else self._write(job, target)
 
     def _write_branch(self, job: Job, target: Target, own: list[Pass], after: Observer | None) -> bytes:
+        import copy
+
         from shaderpipe.interface.branching import branch, gather
 
         branched = copy.copy(job)  # with the same lists of warnings, dependencies and timings

@@ -219,6 +219,11 @@ def get_registry(files: tuple[str, ...] = ()) -> Registry:
         return _registries[files]
 
 
+def has_loaded_others() -> bool:
+    """Whether any plugin so far is not shaderpipe's own."""
+    return any(each.files or not all(map(each._is_built_in, each.distributions)) for each in _registries.values())
+
+
 def forget_registries() -> None:
     """Have plugin files read again when they are next needed."""
     _registries.clear()

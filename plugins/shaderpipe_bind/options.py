@@ -1,11 +1,8 @@
-"""The `[bindings]` table.
+"""The `[bindings]` table."""
 
-Every start pays for each method that `dataclass` generates, and for the docstring that it writes where there is none.
-"""
-
-from dataclasses import dataclass, field
 from typing import Literal
 
+from shaderpipe.deferred import Deferred, field
 from shaderpipe.hooks import FilePath
 
 _LIMIT = 1 << 32
@@ -32,8 +29,7 @@ class _Numbers:
                 raise ValueError(f"{name.replace('_', '-')} must be from 0 to {_LIMIT - 1}, not {number}")
 
 
-@dataclass(eq=False, repr=False)
-class Shifts(_Numbers):
+class Shifts(_Numbers, Deferred):
     """What each class of register adds to make a binding."""
 
     t: int = 0
@@ -43,8 +39,7 @@ class Shifts(_Numbers):
     counter: int = 512
 
 
-@dataclass(eq=False, repr=False)
-class Space(_Numbers):
+class Space(_Numbers, Deferred):
     """The set and the shifts of one register space."""
 
     set: int | None = None
@@ -55,18 +50,18 @@ class Space(_Numbers):
     counter: int | None = None
 
 
-@dataclass(eq=False, repr=False)
-class Slot(_Numbers):
+class Slot(_Numbers, Deferred):
     """The place of a descriptor array."""
 
     set: int | None = None
     binding: int | None = None
 
 
-@dataclass(eq=False, repr=False)
-class Remap(Slot):
+class Remap(_Numbers, Deferred):
     """The place of one resource and of its counter, and the format of its texels."""
 
+    set: int | None = None
+    binding: int | None = None
     counter_binding: int | None = None
     format: str = ""
 
@@ -79,8 +74,7 @@ class Remap(Slot):
                 raise ValueError(f"{self.format!r} is no format; choose from {', '.join(FORMATS)}")
 
 
-@dataclass(eq=False, repr=False)
-class StreamEntry:
+class StreamEntry(Deferred):
     """A D3D12_SO_DECLARATION_ENTRY. With no semantic it is a gap."""
 
     component_count: int
@@ -98,8 +92,7 @@ class StreamEntry:
             raise ValueError(f"component-count must be from 1 to {most}, not {self.component_count}")
 
 
-@dataclass(eq=False, repr=False)
-class StreamOutput:
+class StreamOutput(Deferred):
     """A D3D12_STREAM_OUTPUT_DESC."""
 
     entries: tuple[StreamEntry, ...] = ()
@@ -131,8 +124,7 @@ class StreamOutput:
         return self.strides[buffer] if self.strides else self.size(buffer)
 
 
-@dataclass(frozen=True, eq=False, repr=False)
-class BindingOptions:
+class BindingOptions(Deferred):
     """The whole table."""
 
     model: Literal["registers", "root-signature", "sdl3"] = "registers"

@@ -1,11 +1,11 @@
 """The `[dxil]` table."""
 
-from dataclasses import dataclass, field
 from typing import Literal
 
+from shaderpipe.deferred import Deferred, field
 
-@dataclass(frozen=True, eq=False, repr=False)
-class DxilOptions:
+
+class DxilOptions(Deferred):
     """The whole table."""
 
     # "exact" gives Direct3D's result where "fast" leaves it to the device.

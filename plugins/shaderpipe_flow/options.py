@@ -1,18 +1,17 @@
 """The options of the control-flow passes."""
 
-from dataclasses import dataclass
 from typing import Literal
 
+from shaderpipe.deferred import Deferred
 
-@dataclass(frozen=True)
-class LowerSwitchOptions:
+
+class LowerSwitchOptions(Deferred):
     """The table [pass.lower-switch]."""
 
     mode: Literal["native", "if-ladder"] = "native"
 
 
-@dataclass(frozen=True)
-class StructurizeOptions:
+class StructurizeOptions(Deferred):
     """The table [pass.structurize]."""
 
     algorithm: str = "ladder"

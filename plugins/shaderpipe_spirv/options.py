@@ -1,11 +1,11 @@
 """The options of `emit`."""
 
-from dataclasses import dataclass
 from typing import Literal
 
+from shaderpipe.deferred import Deferred
 
-@dataclass(frozen=True)
-class EmitOptions:
+
+class EmitOptions(Deferred):
     """The table [pass.emit]."""
 
     vulkan: Literal["1.0", "1.1", "1.2", "1.3", "1.4"] = "1.1"

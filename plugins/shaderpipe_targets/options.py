@@ -1,12 +1,11 @@
 """The options of the passes."""
 
-from dataclasses import dataclass
+from shaderpipe.deferred import Deferred
 
 MAX_ELEMENTS = 256
 
 
-@dataclass(frozen=True)
-class ArrayOptions:
+class ArrayOptions(Deferred):
     # The length of an array that the source leaves unbounded. With 0, such an array is refused.
     unbounded: int = 0
 
@@ -15,8 +14,7 @@ class ArrayOptions:
             raise ValueError(f"unbounded must be from 0 to {MAX_ELEMENTS}, not {self.unbounded}")
 
 
-@dataclass(frozen=True)
-class PushOptions:
+class PushOptions(Deferred):
     set: int = 0
     binding: int = 638
 
@@ -25,6 +23,5 @@ class PushOptions:
             raise ValueError(f"set and binding must be from 0 to {(1 << 32) - 1}")
 
 
-@dataclass(frozen=True)
-class BaseOptions(PushOptions):
+class BaseOptions(PushOptions, Deferred):
     binding: int = 639

@@ -1,7 +1,8 @@
 """The `[wgsl]` table."""
 
-from dataclasses import dataclass, field
 from typing import Literal
+
+from shaderpipe.deferred import Deferred, field
 
 INTERPOLATIONS = (
     *("flat", "linear", "centroid", "sample"),
@@ -9,8 +10,7 @@ INTERPOLATIONS = (
 )
 
 
-@dataclass(frozen=True, eq=False, repr=False)
-class WgslOptions:
+class WgslOptions(Deferred):
     """The whole table."""
 
     f16: bool = False
