@@ -191,3 +191,49 @@ def test_a_source_saved_while_dxc_runs_is_compiled_as_it_was_read(tmp_path):
     dxc = stand_in(tmp_path, "dxc", f"open('a.hlsl', 'w').write('newer')\n{COMPILES}")
     compile_hlsl(job_for(dxc, saved(tmp_path, "a.hlsl")))
     assert (tmp_path / "dxc.input").read_text() == SHADER
+
+
+@pytest.mark.parametrize(("stream", "start", "end"), [("stderr", "", "\n"), ("stdout", "; ", "\r\n")])
+def test_a_dxc_that_names_its_includes_runs_once(tmp_path, stream, start, end):
+    names = ["b].h", "caf\u00e9.h"]
+    for name in names:
+        (tmp_path / name).touch()
+    said = "".join(f"{start}Opening file [./{name}], stack top [{at}]{end}" for at, name in enumerate(names))
+    prints = f"if '-Vi' in sys.argv: sys.{stream}.buffer.write({said.encode()!r})\n"
+    dxc = stand_in(
+        tmp_path, "dxc", f"print('a.hlsl:1:2: warning: odd', file=sys.stderr, flush=True)\n{prints}{COMPILES}"
+    )
+    job = job_for(dxc, saved(tmp_path, "a.hlsl", '#include "b].h"\n' + SHADER))
+    assert (compile_hlsl(job), job.dependencies) == (DXIL.read_bytes(), names)
+    assert job.warnings == ["a.hlsl:1:2: warning: odd"]
+    assert len(logged_calls(dxc)) == 1
+
+
+def test_names_that_the_console_spoils_come_from_the_preprocessor(tmp_path):
+    (tmp_path / "caf\u00e9.h").touch()
+    dxc = make_dxc(tmp_path, '#line 1 "caf\\303\\251.h"\n', "; Opening file [./caf?.h], stack top [0]\n")
+    job = job_for(dxc, saved(tmp_path, "a.hlsl", '#include "caf\u00e9.h"\n' + SHADER))
+    compile_hlsl(job)
+    assert job.dependencies == ["caf\u00e9.h"]
+
+
+def test_a_shader_that_fails_has_its_includes(tmp_path):
+    (tmp_path / "b.h").touch()
+    fails = "if '-Fo' in sys.argv: sys.exit('b.h:1:1: error: wrong\\nOpening file [./b.h], stack top [0]')\n"
+    dxc = stand_in(tmp_path, "dxc", f"MARKS = '#line 1 \"b.h\"'\n{fails}{COMPILES}")
+    job = job_for(dxc, saved(tmp_path, "a.hlsl", '#include "b.h"\n' + SHADER))
+    with pytest.raises(shaderpipe.InputError) as caught:
+        compile_hlsl(job)
+    assert "Opening" not in str(caught.value) and job.dependencies == ["b.h"]
+
+
+@pytest.mark.parametrize(("removes", "runs"), [(False, 1), (True, 2)])
+def test_code_from_an_include_that_went_before_the_listing_is_not_kept(tmp_path, removes, runs):
+    for path in (tmp_path / "near/sub/b.h", tmp_path / "far/sub/b.h", tmp_path / "tools/none", tmp_path / "src/none"):
+        path.parent.mkdir(parents=True)
+        path.touch()
+    removal = f"import os\nif '-Vi' in sys.argv and {removes}: os.remove('near/sub/b.h')\n"
+    dxc = stand_in(tmp_path / "tools", "dxc", f"MARKS = '#line 1 \"far/sub/b.h\"'\n{removal}{COMPILES}")
+    source = saved(tmp_path, "src/a.hlsl", '#include "sub/b.h"\n' + SHADER)
+    compile_hlsl(job_for(dxc, source._replace(include_dirs=("near", "far"))))
+    assert sum("-Fo" in call for call in logged_calls(dxc)) == runs

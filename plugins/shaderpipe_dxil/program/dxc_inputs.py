@@ -13,7 +13,7 @@ from shaderpipe.hooks import Job
 from shaderpipe.response_files import words_in
 
 _TAKES_PATH = re.compile(r"[-/](I|import-binding-table|setrootsignature|verifyrootsignature|setprivate)(.*)", re.DOTALL)
-_DEBUG_INFORMATION = re.compile(r"[-/]Z[is]")
+_DEBUG_INFORMATION = re.compile(r"[-/]Z[is]|-fspv-debug.*")
 _LINE_MARK = re.compile(rb'^#(?:line)? \d+ "((?:[^"\\\n]|\\.)*)"', re.MULTILINE)
 _ESCAPE = re.compile(rb"\\([0-3][0-7]{2}|.)")
 _ESCAPED_LETTERS = {b"n": b"\n", b"t": b"\t"}
@@ -39,10 +39,10 @@ def note_arguments(job: Job, arguments: Sequence[str]) -> None:
     job.dependencies += filter(os.path.isfile, read)
 
 
-def note_includes(job: Job, source_path: str, preprocessed: bytes) -> None:
+def marked_files(preprocessed: bytes) -> list[str]:
     marks = (os.fsdecode(_ESCAPE.sub(_unescaped, mark)) for mark in dict.fromkeys(_LINE_MARK.findall(preprocessed)))
     # A source's own #line may name anything.
-    note_included(job, source_path, filter(os.path.isfile, marks))
+    return list(filter(os.path.isfile, marks))
 
 
 def note_included(job: Job, source_path: str, included: Iterable[str]) -> None:

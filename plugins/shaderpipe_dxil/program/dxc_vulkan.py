@@ -23,8 +23,6 @@ def spirv_arguments(job: Job) -> list[str]:
     words = [f"-fspv-target-env=vulkan{version}"]
     if emit.debug in _DEBUG_FLAGS:
         words.append(_DEBUG_FLAGS[emit.debug])
-    if any(word.startswith("-fspv-debug") for word in [*words, *given]):
-        job.searched(uses_path=True)
     taken = {word.partition("=")[0] for word in given}
     return [word for word in words if word.partition("=")[0] not in taken]
 
