@@ -57,14 +57,14 @@ def main() -> None:
     if given.each:
         rows |= {f"{target} alone": ((target,), library) for target in TARGETS[1:]}
     # In turn, so that a change in the machine's load reaches them all.
-    rounds = [
-        [cpu_seconds(shaders, *row) for row in [(TARGETS[:1], []), *rows.values()]] for _ in range(given.runs)
-    ]
+    rounds = [[cpu_seconds(shaders, *row) for row in [(TARGETS[:1], []), *rows.values()]] for _ in range(given.runs)]
     print(f"spirv alone: {statistics.median(times[0] for times in rounds):.2f} s")
     for index, title in enumerate(rows, 1):
         ratios = [times[index] / times[0] for times in rounds]
         seconds = statistics.median(times[index] for times in rounds)
-        print(f"{title}: {statistics.median(ratios):.1f} (from {min(ratios):.1f} to {max(ratios):.1f}; {seconds:.2f} s)")
+        print(
+            f"{title}: {statistics.median(ratios):.1f} (from {min(ratios):.1f} to {max(ratios):.1f}; {seconds:.2f} s)"
+        )
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""GLSL, MSL and HLSL as outputs, through the spirv-cross program. Each language has a package of its own."""
+"""GLSL, MSL and HLSL as outputs, through SPIRV-Cross. Each language has a package of its own."""
 
 from shaderpipe.hooks import STRUCTURED, Pass, Program, Section, Target, hookimpl
 from shaderpipe_cross import glsl, hlsl, msl
@@ -8,6 +8,13 @@ SPIRV_CROSS = Program(
     "writes GLSL, MSL and HLSL",
     "shaderpipe_cross.runner:locate",
     "Install it with `apt install spirv-cross` or `brew install spirv-cross`, or with the Vulkan SDK.",
+)
+SPIRV_CROSS_LIBRARY = Program(
+    "spirv-cross-c-shared",
+    "writes GLSL and MSL faster, in place of spirv-cross",
+    "shaderpipe_cross.runner:locate_library",
+    "Set `library` in [spirv-cross] to the path of libspirv-cross-c-shared.so.0, from `apt install "
+    "libspirv-cross-c-shared0`, or of the Vulkan SDK's spirv-cross-c-shared library.",
 )
 
 
@@ -33,10 +40,11 @@ def shaderpipe_passes() -> list[Pass]:
 
 @hookimpl
 def shaderpipe_sections() -> list[Section]:
-    program = Section("spirv-cross", "where spirv-cross is, and its time limit", "shaderpipe.external:ProgramOptions")
+    summary = "where spirv-cross or its library is, and its time limit"
+    program = Section("spirv-cross", summary, "shaderpipe_cross.options:CrossOptions")
     return [glsl.SECTION, msl.SECTION, hlsl.SECTION, program]
 
 
 @hookimpl
 def shaderpipe_programs() -> list[Program]:
-    return [SPIRV_CROSS]
+    return [SPIRV_CROSS, SPIRV_CROSS_LIBRARY]

@@ -17,8 +17,9 @@ from shaderpipe.files import read_bytes
 from shaderpipe.hooks import FilePath, Job, Source
 from shaderpipe.response_files import expand
 from shaderpipe.temporary import scratch_folder
-from shaderpipe_dxil.hlsl_plugin import DXC, DXC_LIBRARY
+from shaderpipe_dxil.hlsl_plugin import DXC
 from shaderpipe_dxil.program.dxc_inputs import note_arguments, note_included
+from shaderpipe_dxil.program.dxc_library import LIBRARY, call_library
 from shaderpipe_dxil.program.dxc_messages import NO_OUTPUT, as_operand, warnings_in
 from shaderpipe_dxil.program.dxc_program import Output, preprocess, run_compiler
 from shaderpipe_dxil.program.dxc_vulkan import spirv_arguments
@@ -51,10 +52,7 @@ def locate(config: Config) -> str | None:
 
 
 def locate_library(config: Config) -> str | None:
-    library: str | None = config.options("dxc").library
-    if library is not None and not os.path.isfile(library):
-        raise UsageError(f"DXC's library is not at {library}", hint=DXC_LIBRARY.install)
-    return library and os.path.abspath(library)
+    return LIBRARY.locate(config)
 
 
 def compile_hlsl(job: Job, *further: str) -> bytes:
@@ -64,8 +62,8 @@ def compile_hlsl(job: Job, *further: str) -> bytes:
         hint = "Give it with -T, as in -T ps_6_0, and the entry point with -E unless that is main."
         raise UsageError("HLSL needs a profile", file=source.name, hint=hint)
     options: DxcOptions = job.config.options("dxc")
-    if library := locate_library(job.config):
-        return _compile_in_library(job, library, _arguments(source, options, further))
+    if locate_library(job.config):
+        return _compile_in_library(job, _arguments(source, options, further))
     with scratch_folder() as folder:
         if source.path is not None and _is_on_disk(source):
             compiled = run_compiler(job, source.path, _arguments(source, options, further), folder)
@@ -99,8 +97,8 @@ def preprocessed_digest(job: Job, *further: str) -> bytes:
     reads_macros |= (source.profile or "").startswith("rootsig")
     if reads_macros or source.path is None or not _is_on_disk(source):
         return b""
-    if library := locate_library(job.config):
-        output = Output(_compile_in_library(job, library, [*arguments, "-P", _COPY]), job.warnings)
+    if locate_library(job.config):
+        output = Output(_compile_in_library(job, [*arguments, "-P", _COPY]), job.warnings)
     else:
         with scratch_folder() as folder:
             path = os.path.join(folder, "output.i")
@@ -133,9 +131,7 @@ def _arguments(source: Source, options: DxcOptions, further: Sequence[str]) -> l
     return [*words, *further, *options.arguments]
 
 
-def _compile_in_library(job: Job, library: str, arguments: list[str]) -> bytes:
-    from shaderpipe_dxil.program.dxc_library import call_library
-
+def _compile_in_library(job: Job, arguments: list[str]) -> bytes:
     note_arguments(job, arguments)
     # The program expands these, and writes the further files. The library does neither.
     words = expand(arguments)
@@ -144,9 +140,8 @@ def _compile_in_library(job: Job, library: str, arguments: list[str]) -> bytes:
         raise UsageError(message, hint="Take it out, or take out `library` to use the program.")
     # A source with no file is put in a folder that does not exist, so that it finds nothing beside it.
     path = job.source.path or os.path.join(os.sep, "shaderpipe-input", _COPY)
-    limit = job.config.options("dxc").time_limit
     try:
-        answer = call_library(library, job.source.data, [as_operand(path), *words], limit)
+        answer = call_library(job.config, job.source.data, [as_operand(path), *words])
     except ShaderpipeError as error:
         error.file = job.source.name
         raise

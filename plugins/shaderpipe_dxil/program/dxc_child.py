@@ -1,7 +1,7 @@
-"""The process that loads DXC's library. It is run as a script, and needs only Python's own modules.
+"""DXC's library, as an adapter of `shaderpipe.libraries`.
 
-It answers each `(folder, source, arguments)` on its input with `(status, output, messages, included paths)`, or with a
-string that says why the library is of no use. The numbers of methods are their places in dxcapi.h.
+It answers `(folder, source, arguments)` with `(status, output, messages, included paths)`. The numbers of methods are
+their places in dxcapi.h.
 """
 
 # mypyc: interpreted
@@ -9,12 +9,7 @@ string that says why the library is of no use. The numbers of methods are their 
 import codecs
 import contextlib
 import ctypes
-import marshal
 import os
-import queue
-import signal
-import sys
-import threading
 from ctypes import POINTER, byref, c_char_p, c_int32, c_size_t, c_uint32, c_void_p, c_wchar_p
 from typing import Any
 
@@ -126,38 +121,12 @@ class _Compiler:
         return data
 
 
-def _listen(requests: "queue.SimpleQueue[Any]") -> None:
-    """In a thread of its own, so that the parent's end is this process's too, even while DXC hangs."""
-    try:
-        while True:
-            requests.put(marshal.load(sys.stdin.buffer))
-    finally:
-        os._exit(0)
+def connect(path: str) -> object:
+    compiler = _Compiler(path)
 
+    def answer(folder: str, source: bytes, arguments: list[str]) -> object:
+        with contextlib.chdir(folder):
+            status, *rest = compiler.compile(source, arguments)
+        return status & 0xFFFFFFFF, *rest
 
-def _serve(path: str) -> None:
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to handle
-    answers = os.fdopen(os.dup(1), "wb")
-    os.dup2(2, 1)  # DXC may print
-    requests: queue.SimpleQueue[Any] = queue.SimpleQueue()
-    threading.Thread(target=_listen, args=(requests,), daemon=True).start()
-    compiler: _Compiler | str
-    try:
-        compiler = _Compiler(path)
-    except (OSError, AttributeError) as error:
-        compiler = str(error)
-    while True:
-        folder, source, arguments = requests.get()
-        os.chdir(folder)
-        answer = compiler if isinstance(compiler, str) else compiler.compile(source, arguments)
-        os.chdir(os.path.dirname(path))  # Windows cannot delete a folder that a process is in
-        marshal.dump(answer, answers)
-        answers.flush()
-
-
-if __name__ == "__main__":
-    try:
-        _serve(sys.argv[1])
-    except BaseException as error:  # on Windows, ctypes makes an exception of a crash
-        print(error, file=sys.stderr, flush=True)
-        os._exit(1)
+    return answer
