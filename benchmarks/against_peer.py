@@ -1,24 +1,17 @@
 """shaderpipe and dxil-spirv in turn on the same shaders, as ratios. Below 1, shaderpipe is ahead.
 
-python benchmarks/against_peer.py --peer PATH FOLDER... [--scaling FOLDER] [--device FOLDER] [--plot FILE.svg]
+python benchmarks/against_peer.py --peer PATH FOLDER... [--scaling FOLDER] [--plot FILE.svg]
 """
 
 import argparse
-import math
 import shlex
 import statistics
-import subprocess
 import sys
 import tempfile
-from collections.abc import Iterable
 from pathlib import Path
 
 from measuring import Run, measure, shaderpipe
 
-from shaderpipe import ShaderpipeError
-from shaderpipe.config import Config
-from shaderpipe.hooks import Source
-from shaderpipe.pipeline import Pipeline
 from shaderpipe_flow.compare_command import count_instructions
 
 _PEER_SECONDS = 60
@@ -88,31 +81,6 @@ class Benchmark:
                     self.series.setdefault(f"{name}, dxil-spirv", {})[size] = peer.wall
             print(f"{name:14} {size:9,} {cells[0]:>16} {cells[1]:>16} {cells[2]:>18}   {verdict}")
 
-    def device(self, folder: Path) -> None:
-        """X.spv beside X.dxil is the same source through `dxc -spirv`."""
-        from shaderpipe_validate.timing import device_seconds
-
-        pipeline = Pipeline(Config.load())
-        ratios: dict[str, dict[str, float]] = {"dxil-spirv": {}, "dxc -spirv": {}}
-        adapter = ""
-        for shader in sorted(folder.glob("*.dxil")):
-            subprocess.run(self._peer(shader, self.scratch / "peer.spv"), check=True, capture_output=True)
-            others = [path for path in (self.scratch / "peer.spv", shader.with_suffix(".spv")) if path.exists()]
-            job = pipeline.run(Source.from_file(str(shader)))
-            try:
-                (ours, *theirs), adapter = device_seconds(job, [job.spirv, *(path.read_bytes() for path in others)])
-            except ShaderpipeError as error:
-                print(f"{shader.name} was not timed: {error.message}")
-                continue
-            for name, seconds in zip(ratios, theirs, strict=False):
-                ratios[name][shader.name] = ours / seconds
-        print(f"\n{folder.name}: run time with {adapter}")
-        for name, found in ratios.items():
-            if found:
-                worst = max(found, key=found.__getitem__)
-                mean = f"geometric mean {_geometric_mean(found.values()):.3f}"
-                print(f"  against {name}, {len(found)} shaders: {mean}, worst {found[worst]:.3f} ({worst})")
-
     def plot(self, path: Path) -> None:
         from matplotlib import pyplot
 
@@ -132,10 +100,6 @@ def _ours(*command: str | Path) -> Run:
     return run
 
 
-def _geometric_mean(values: Iterable[float]) -> float:
-    return math.exp(statistics.fmean(map(math.log, values)))
-
-
 def _report(what: str, ours: float, theirs: float) -> None:
     print(f"  {what:56} {ours:10,.6g} / {theirs:<10,.6g} = {ours / theirs:.3f}")
 
@@ -145,7 +109,6 @@ def main() -> None:
     parser.add_argument("folders", nargs="*", type=Path, help="folders of .dxil files")
     parser.add_argument("--peer", required=True, type=Path, help="the dxil-spirv program")
     parser.add_argument("--scaling", type=Path, help="a folder of SERIES_SIZE.dxil or .ll files")
-    parser.add_argument("--device", action="append", default=[], type=Path, help="shaders to time on the GPU")
     parser.add_argument("--plot", type=Path, help="draw --scaling; needs matplotlib")
     parser.add_argument("--runs", type=int, default=5)
     arguments = parser.parse_args()
@@ -156,8 +119,6 @@ def main() -> None:
             benchmark.corpus(folder)
         if arguments.scaling:
             benchmark.scaling(arguments.scaling)
-        for folder in arguments.device:
-            benchmark.device(folder)
         if arguments.plot:
             benchmark.plot(arguments.plot)
 

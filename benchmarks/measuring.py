@@ -1,5 +1,6 @@
 """The time and memory of a process. POSIX only."""
 
+import statistics
 import subprocess
 import sys
 from pathlib import Path
@@ -38,3 +39,8 @@ def measure(*command: str | Path, time_limit: int = 0) -> Run:
 
 def shaderpipe(*arguments: str | Path) -> list[str | Path]:
     return [sys.executable, "-P", "-m", "shaderpipe", *arguments]
+
+
+def mean_and_worst(ratios: dict[str, float]) -> str:
+    worst = max(ratios, key=ratios.__getitem__)
+    return f"geometric mean {statistics.geometric_mean(ratios.values()):.3f}, worst {ratios[worst]:.3f} ({worst})"

@@ -8,10 +8,11 @@ as X.spv, which wgpu's naga then reads itself. They must have our default bindin
 """
 
 import argparse
-import math
 import statistics
 import sys
 from pathlib import Path
+
+from measuring import mean_and_worst
 
 from shaderpipe import ShaderpipeError
 from shaderpipe.commands.arguments import add_config_arguments, config_from
@@ -24,6 +25,7 @@ from shaderpipe_validate.needs import Needs
 from shaderpipe_validate.routes.route import Written
 from shaderpipe_validate.routes.spirv import harness_for
 from shaderpipe_validate.routes.wgsl import WgslRoute
+from shaderpipe_validate.timing import groups_for
 
 _REPEATS, _TURNS = 9, 2
 
@@ -36,9 +38,7 @@ def ratio(shader: Path, peer: Path, config: Config, threads: int) -> tuple[float
     needs = Needs(pipeline.read(source).module, None)
     bench = Bench(needs, config)
     route = WgslRoute(Written("wgsl", text, job.module.reflection), bench)
-    groups = max(1, threads // math.prod(needs.group_size))
-    side = math.isqrt(groups) if needs.group_size[1] > 1 else 1
-    case = Inputs(needs, config, route.formats).case(0, (min(groups // side, 65535), side))
+    case = Inputs(needs, config, route.formats).case(0, groups_for(threads, needs.group_size))
     # Inputs that make a loop endless would take the device down.
     harness_for(job.spirv, job.module.reflection, bench).guard(case, "vulkan")
     ours = route.program(case)
@@ -71,9 +71,7 @@ def main() -> int:
             print(f"{peer.stem} was not timed: {error.message[:200]}", flush=True)
     if not ratios:
         return 1
-    worst = max(ratios, key=ratios.__getitem__)
-    mean = statistics.geometric_mean(ratios.values())
-    print(f"\n{len(ratios)} shaders on {adapter}: geometric mean {mean:.3f}, worst {ratios[worst]:.3f} ({worst})")
+    print(f"\n{len(ratios)} shaders on {adapter}: {mean_and_worst(ratios)}")
     return 0
 
 

@@ -12,12 +12,20 @@ from shaderpipe.errors import NotCheckedError
 from shaderpipe.hooks import Job
 from shaderpipe.pipeline import Pipeline
 from shaderpipe_validate.command import require_numpy
+from shaderpipe_validate.options import MAX_GROUPS
 
 _REPEATS = 15
 # Enough that the time is the shader's, not that of starting it.
 _THREADS = 1 << 16
 # Inputs of wide range come first, since they make lanes diverge.
-_ROUNDS = (1, 0, 6, 7, 2)
+ROUNDS = (1, 0, 6, 7, 2)
+
+
+def groups_for(threads: int, group_size: tuple[int, ...]) -> tuple[int, int, int]:
+    """A dispatch of about that many threads: a square if the group has rows, else a line."""
+    width, height = group_size[0], math.prod(group_size[1:])
+    rows = max(1, math.isqrt(threads) // height) if group_size[1] > 1 else 1
+    return min(max(1, threads // (width * height * rows)), MAX_GROUPS), rows, 1
 
 
 def device_seconds(job: Job, variants: list[bytes]) -> tuple[list[float], str]:
@@ -46,8 +54,8 @@ def _timed(job: Job, variants: list[bytes], executor: str) -> tuple[list[float],
     harnesses = [harness_for(spirv, None, bench) for spirv in variants]
     inputs = Inputs(interface, job.config, {k: v for each in harnesses for k, v in each.formats().items()})
     adapter = bench.adapter(executor).name
-    groups = () if inputs.supplied else (min(_THREADS // math.prod(interface.group_size), 4096),)
-    for round in _ROUNDS:
+    groups = () if inputs.supplied else groups_for(_THREADS, interface.group_size)
+    for round in ROUNDS:
         case = inputs.case(round, groups)
         try:
             for harness in harnesses:

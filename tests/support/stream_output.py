@@ -10,7 +10,7 @@ from shaderpipe_validate.executors.interface import checked_shaders
 from shaderpipe_validate.executors.vulkan.api import NULL, vk
 from shaderpipe_validate.executors.vulkan.bindings import Bindings
 from shaderpipe_validate.executors.vulkan.context import Context, Run
-from shaderpipe_validate.executors.vulkan.device import _launcher
+from shaderpipe_validate.executors.vulkan.device import launcher
 from shaderpipe_validate.executors.vulkan.graphics import Drawing
 from shaderpipe_validate.executors.vulkan.memory import Memory
 from support.device import words
@@ -53,7 +53,7 @@ def _serve():
         memory = Memory(run)
         drawing = _Capture(memory, work.draw)
         reads = [memory.read_buffer(buffer, 4 * _WORDS) for buffer in drawing.buffers]
-        launch = _launcher(Bindings(memory, work, vk.VK_SHADER_STAGE_ALL_GRAPHICS), checked_shaders(work), drawing)
+        launch = launcher(Bindings(memory, work, vk.VK_SHADER_STAGE_ALL_GRAPHICS), checked_shaders(work), drawing)
         memory.seal()
         run.submit(run.record(memory.upload, launch, memory.download))
         for read in reads:

@@ -36,7 +36,7 @@ class VulkanDevice:
             memory = Memory(run)
             bindings = Bindings(memory, work, sum({stage_bit(shader.stage) for shader in shaders}))
             drawing = None if work.draw is None else Drawing(memory, work.draw)
-            launch = _launcher(bindings, shaders, drawing)
+            launch = launcher(bindings, shaders, drawing)
             memory.seal()
             run.submit(run.record(memory.upload, launch, memory.download))
             outcome = Outcome(bindings.written(), self.adapter, seconds=_time(run, memory.upload, launch, work.repeats))
@@ -55,7 +55,7 @@ def _stage(run: Run, shader: Shader) -> Any:
     return run.new("PipelineShaderStageCreateInfo", stage=stage_bit(shader.stage), module=module, pName=name)
 
 
-def _launcher(bindings: Bindings, shaders: list[Shader], drawing: Drawing | None) -> Step:
+def launcher(bindings: Bindings, shaders: list[Shader], drawing: Drawing | None) -> Step:
     run, groups = bindings.run, bindings.work.groups
     kinds, stages = [shader.stage for shader in shaders], [_stage(run, shader) for shader in shaders]
     tables: list[Any] = []
@@ -87,9 +87,15 @@ def _launcher(bindings: Bindings, shaders: list[Shader], drawing: Drawing | None
 
 
 def _time(run: Run, upload: Step, launch: Step, repeats: int) -> tuple[float, ...]:
-    context = run.context
-    if not repeats or not context.timestamp_bits:
+    if not repeats or not run.context.timestamp_bits:
         return ()
+    seconds = stopwatch(run, upload, launch)
+    return tuple(seconds() for _ in range(repeats))
+
+
+def stopwatch(run: Run, upload: Step, launch: Step) -> Callable[[], float]:
+    """Each call starts from the uploaded data, and gives the device time of `launch`."""
+    context = run.context
     pool = run.create("QueryPool", queryType=vk.VK_QUERY_TYPE_TIMESTAMP, queryCount=2)
 
     def timed(commands: Any) -> None:
@@ -98,10 +104,12 @@ def _time(run: Run, upload: Step, launch: Step, repeats: int) -> tuple[float, ..
         launch(commands)
         run.call.CmdWriteTimestamp(commands, vk.VK_PIPELINE_STAGE_BOTTOM_OF_PIPE_BIT, pool, 1)
 
-    commands, ticks, seconds = run.record(upload, timed), ffi.new("uint64_t[2]"), []
-    for _ in range(repeats):
+    commands, ticks = run.record(upload, timed), ffi.new("uint64_t[2]")
+
+    def seconds() -> float:
         run.submit(commands)
         flags = vk.VK_QUERY_RESULT_64_BIT | vk.VK_QUERY_RESULT_WAIT_BIT
         run.call.GetQueryPoolResults(run.device, pool, 0, 2, ffi.sizeof(ticks), ticks, 8, flags)
-        seconds.append((ticks[1] - ticks[0]) % (1 << context.timestamp_bits) * context.limits.timestampPeriod * 1e-9)
-    return tuple(seconds)
+        return float((ticks[1] - ticks[0]) % (1 << context.timestamp_bits) * context.limits.timestampPeriod * 1e-9)
+
+    return seconds
