@@ -1,7 +1,5 @@
 """Structured, checked SPIR-V from DXIL. The names in `__all__` are public; plugins use `shaderpipe.hooks`."""
 
-import gc
-
 from shaderpipe.errors import (
     CheckFailedError,
     InputError,
@@ -10,19 +8,6 @@ from shaderpipe.errors import (
     ShaderpipeError,
     UsageError,
 )
-
-# Imports make many objects and no garbage. Collecting during them takes a twentieth of one `compile`.
-_collecting = gc.isenabled()
-if _collecting:
-    gc.disable()
-try:
-    from shaderpipe.api import Result, compile
-finally:
-    if _collecting:
-        if not gc.get_freeze_count():  # count them all as old, or the next collection would walk them
-            gc.freeze()
-            gc.unfreeze()
-        gc.enable()
 
 __version__ = "0.1.0"
 
@@ -37,3 +22,23 @@ __all__ = [
     "__version__",
     "compile",
 ]
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from shaderpipe.api import Result, compile
+else:
+
+    def __getattr__(name: str) -> object:
+        """The API is imported on first use, so that `__main__` can prepare for its imports."""
+        if name in ("Result", "compile"):
+            from shaderpipe import api
+
+            return getattr(api, name)
+        # `import shaderpipe` has always been enough to reach these.
+        if name in ("api", "config", "extensions", "files", "hooks", "job", "options", "pipeline", "registry"):
+            __import__(f"{__name__}.{name}")
+            return globals()[name]
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+    def __dir__() -> list[str]:
+        return sorted({*globals(), *__all__})

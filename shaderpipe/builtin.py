@@ -43,7 +43,9 @@ def shaderpipe_targets() -> list[Target]:
             "shaderpipe.header:write",
             uses_output_name=True,
         ),
-        Target("reflection", "the shader's interface as JSON", ".json", "shaderpipe.api:write_reflection", needs=()),
+        Target(
+            "reflection", "the shader's interface as JSON", ".json", "shaderpipe.translation:write_reflection", needs=()
+        ),
     ]
 
 

@@ -1,47 +1,27 @@
 """The command line: picks a subcommand, and turns errors into messages and exit statuses."""
 
 import argparse
-import atexit
-import gc
 import io
 import os
 import sys
 from collections.abc import Sequence
-from typing import NoReturn, TextIO
+from typing import TextIO
 
 from shaderpipe import __version__
 from shaderpipe.errors import reportable, unknown_name
 from shaderpipe.extensions import Command
-from shaderpipe.registry import get_registry, has_loaded_others
+from shaderpipe.registry import get_registry
 
 __all__ = ["build_kind"]
 
 _INTERRUPTED = 130
 
 
-def run() -> NoReturn:
-    """The program."""
-    status = main()
-    # Taking the interpreter apart, object by object, is a twentieth of one `compile`. Ours need none of that, but
-    # another's plugin may have left a file open, and exit handlers that were there first would not be reached.
-    if sys.argv[1:2] in (["compile"], ["build"]) and not has_loaded_others() and atexit._ncallbacks() == 1:  # gc.freeze
-        atexit.register(_leave, status)
-    sys.exit(status)
-
-
-def _leave(status: int) -> None:
-    """As an exit handler, this comes after the end of every thread, and after a profiler's report."""
-    for stream in (sys.stdout, sys.stderr):
-        if stream is not None:
-            stream.flush()
-    os._exit(status)
-
-
 def main(argv: Sequence[str] | None = None) -> int:
     words = list(sys.argv[1:] if argv is None else argv)
     debug = "--debug" in words
-    if argv is None:
-        _own_the_process(one_shader=words[:1] == ["compile"])
+    if argv is None and isinstance(sys.stdout, io.TextIOWrapper):  # a file's name may not fit the console's code page
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         if any(word.startswith("@") for word in words):
             from shaderpipe.response_files import expand
@@ -81,18 +61,6 @@ def _flush_output() -> None:
 def _discard(stream: TextIO) -> None:
     """Without this, Python fails again as it flushes at exit, and changes the status."""
     os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
-
-
-def _own_the_process(one_shader: bool) -> None:
-    # Python's last collection walks every module and all of the IR, only for the process to end.
-    atexit.register(gc.freeze)
-    gc.freeze()
-    # We have no translations. Looking for some, for each of argparse's headings, imports locale and searches the disk.
-    vars(argparse)["_"] = lambda message: message
-    if one_shader:
-        gc.disable()
-    if isinstance(sys.stdout, io.TextIOWrapper):  # a file's name may not fit the console's code page
-        sys.stdout.reconfigure(errors="backslashreplace")
 
 
 def _dispatch(words: list[str], debug: bool) -> int:

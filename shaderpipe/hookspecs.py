@@ -1,5 +1,7 @@
 """The hooks that a plugin may implement, each marked with `shaderpipe.hooks.hookimpl`."""
 
+from __future__ import annotations
+
 from collections.abc import Iterable
 
 import pluggy

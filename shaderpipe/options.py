@@ -6,10 +6,11 @@ In TOML a field's underscores are hyphens; both are accepted.
 A dataclass refuses a value by raising ValueError from `__post_init__`.
 """
 
+import functools
 import os
 import types
 import typing
-from typing import Any, Literal, NamedTuple, NewType
+from typing import Any, Literal, NewType
 
 from shaderpipe.deferred import is_deferred, required_fields
 from shaderpipe.errors import UsageError, unknown_name
@@ -20,11 +21,12 @@ FilePath = NewType("FilePath", str)
 _TYPE_NAMES = {bool: "true or false", int: "an integer", float: "a number", str: "a string", FilePath: "a path"}
 
 
-class Origin(NamedTuple):
+class Origin:
     """Where values come from: a name for messages, and the folder that relative paths start at."""
 
-    name: str = ""
-    folder: str = ""
+    def __init__(self, name: str = "", folder: str = "") -> None:
+        self.name = name
+        self.folder = folder
 
 
 class Untyped(str):
@@ -51,6 +53,7 @@ def is_dataclass(kind: Any) -> bool:
     return is_deferred(kind) or hasattr(kind, "__dataclass_fields__")
 
 
+@functools.cache
 def field_types(options: Any) -> dict[str, Any]:
     if is_deferred(options):
         found = dict(options.__annotations__)

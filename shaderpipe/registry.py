@@ -9,7 +9,7 @@ import sys
 import time
 from _thread import RLock  # without the cost of importing threading
 from types import ModuleType
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 import pluggy
 
@@ -51,18 +51,14 @@ _RESERVED: dict[type, str] = {
 _GIVEN_WAY = "shaderpipe-"
 
 
-class _Manager(pluggy.PluginManager):
-    """Passes over what cannot be a hook: pluggy inspects every name of a module closely, at every start."""
+class _HooksOf:
+    """The hooks of one of our modules. Given a module, pluggy inspects each of its names closely, at every start."""
 
-    def parse_hookimpl_opts(self, plugin: object, name: str) -> Any:
-        if isinstance(plugin, ModuleType):
-            value = vars(plugin).get(name)
-            if not callable(value) or isinstance(value, type | pluggy.HookimplMarker):
-                return None
-        return super().parse_hookimpl_opts(plugin, name)
+    def __init__(self, module: ModuleType) -> None:
+        vars(self).update({name: value for name, value in vars(module).items() if name.startswith("shaderpipe_")})
 
-    def parse_hookspec_opts(self, module_or_class: Any, name: str) -> Any:
-        return super().parse_hookspec_opts(module_or_class, name) if name in _HOOKS.values() else None
+    def __dir__(self) -> list[str]:
+        return list(vars(self))
 
 
 class Registry:
@@ -79,8 +75,8 @@ class Registry:
         self.distributions: dict[str, str] = {}
         # The top-level module or package of each.
         self.packages: dict[str, str] = {}
-        self._manager = _Manager("shaderpipe")
-        self._manager.add_hookspecs(hookspecs)
+        self._manager = pluggy.PluginManager("shaderpipe")
+        self._manager.add_hookspecs(cast(ModuleType, _HooksOf(hookspecs)))
         self._supplied: dict[type, dict[str, Any]] = {}
         self._owners: dict[tuple[type, str], str] = {}
         for name, (module, distribution) in sorted(_entry_points().items()):
@@ -110,7 +106,8 @@ class Registry:
 
     def _register(self, name: str, importer: Any, location: str) -> None:
         try:
-            self._manager.register(importer(location), name)
+            plugin = importer(location)
+            self._manager.register(_HooksOf(plugin) if self._is_built_in(name) else plugin, name)
             self._manager.check_pending()
         except ShaderpipeError:
             raise
@@ -249,15 +246,15 @@ def _entry_points() -> dict[str, tuple[str, str]]:
     seen = set()
     for folder in sys.path:
         try:
-            names = sorted(name for name in os.listdir(folder or ".") if name.endswith((".dist-info", ".egg-info")))
+            names = [name for name in os.listdir(folder or ".") if name.endswith((".dist-info", ".egg-info"))]
         except OSError:
             continue
-        for name in names:
-            distribution = os.path.splitext(name)[0]
+        for name in sorted(names):
+            distribution = name.rpartition(".")[0]
             project = distribution.partition("-")[0].lower()
             if project not in seen:
                 seen.add(project)
-                for plugin, module in _read_group(os.path.join(folder, name, "entry_points.txt")):
+                for plugin, module in _read_group(f"{folder or '.'}/{name}/entry_points.txt"):
                     if plugin in found:
                         raise UsageError(f"{found[plugin][1]} and {distribution} both have a plugin named {plugin!r}")
                     found[plugin] = module, distribution
@@ -266,7 +263,7 @@ def _entry_points() -> dict[str, tuple[str, str]]:
 
 def _read_group(path: str) -> list[tuple[str, str]]:
     try:
-        with open(path, "rb") as file:
+        with open(path, "rb", buffering=0) as file:
             text = file.read().decode("utf-8", "replace")
     except OSError:
         return []

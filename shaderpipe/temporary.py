@@ -13,7 +13,7 @@ from collections.abc import Iterator
 
 __all__ = ["scratch_folder"]
 
-NAME = re.compile(r"\.shaderpipe-[0-9a-f]+\.tmp")
+NAME = r"\.shaderpipe-[0-9a-f]+\.tmp"
 _ABANDONED_SECONDS = 2 * 86_400  # twice the longest time limit of a program
 
 
@@ -42,9 +42,10 @@ def replace_file(path: str, data: bytes) -> None:
 def sweep(folder: str) -> None:
     """Remove what killed processes have left in a folder, once in this process."""
     with contextlib.suppress(OSError):
-        for name in filter(NAME.fullmatch, os.listdir(folder or os.curdir)):
-            with contextlib.suppress(OSError):
-                _remove_abandoned(os.path.join(folder, name))
+        for name in os.listdir(folder or os.curdir):
+            if name.endswith(".tmp") and re.fullmatch(NAME, name):
+                with contextlib.suppress(OSError):
+                    _remove_abandoned(os.path.join(folder, name))
 
 
 @contextlib.contextmanager

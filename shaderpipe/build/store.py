@@ -19,7 +19,7 @@ _HOUR = 3600
 # The folder may be one that the user keeps other things in: nothing but these names is ever removed.
 _VERSION_NAME = re.compile(r"v\d+")
 _SHARD_NAME = re.compile(r"[0-9a-f]{2}")
-_FILE_NAME = re.compile(rf"[0-9a-f]{{64}}|{NAME.pattern}")
+_FILE_NAME = re.compile(rf"[0-9a-f]{{64}}|{NAME}")
 
 
 def default_folder() -> str:

@@ -4,12 +4,12 @@ import os
 import sys
 from argparse import ArgumentParser, Namespace
 
-from shaderpipe.api import choose_target, translate, uses_module, write_reflection
 from shaderpipe.commands.arguments import add_config_arguments, add_source_arguments, config_from, source_from
 from shaderpipe.errors import UsageError, unknown_name
 from shaderpipe.files import STANDARD_STREAM, check_not_overwritten, write_atomically
 from shaderpipe.job import Job
 from shaderpipe.pipeline import READ, Pipeline, collector_paused
+from shaderpipe.translation import choose_target, translate, uses_module, write_reflection
 
 
 def configure(parser: ArgumentParser) -> None:

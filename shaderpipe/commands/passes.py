@@ -48,7 +48,7 @@ def _print_options(options: Any) -> None:
     if options is None:
         return
     values = dataclasses.asdict(options)
-    for name, kind in field_types(type(options)).items():
+    for name, kind in field_types(options.__class__).items():
         value = "(not set)" if values[name] is None else json.dumps(values[name])
         choices = f"  ({' | '.join(map(str, typing.get_args(kind)))})" if typing.get_origin(kind) is Literal else ""
         print(f"{' ' * 25}{name.replace('_', '-')} = {value}{choices}")

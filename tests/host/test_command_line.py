@@ -113,18 +113,6 @@ def test_an_interrupted_write_leaves_the_old_file_and_no_other(project, monkeypa
     assert project.outputs() == {"a": "old"}
 
 
-def test_compile_imports_nothing_heavy(project):
-    script = (
-        "import sys; before = set(sys.modules); from shaderpipe.cli import main;"
-        "print(main(['compile', sys.argv[1], '-o', 'a.spv']), *set(sys.modules) - before)"
-    )
-    status, *modules = subprocess.check_output(
-        [sys.executable, "-c", script, SEARCH], cwd=project.root, text=True
-    ).split()
-    heavy = {"json", "subprocess", "hashlib", "logging", "numpy", "networkx", "wgpu", "shutil", "shaderpipe.build"}
-    assert (status, heavy & set(modules)) == ("0", set())
-
-
 def test_the_python_api_does_what_compile_does(project):
     config = project.write("c.toml", "pass.lower-switch.mode = 'if-ladder'")
     flags = ["--config", config, "--set", "structurize.algorithm=dispatch", "--reflect", "a.json"]

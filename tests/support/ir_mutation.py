@@ -6,10 +6,10 @@ import sys
 from pathlib import Path
 
 import shaderpipe
-from shaderpipe.api import choose_target, translate
 from shaderpipe.config import Config
 from shaderpipe.hooks import Source
 from shaderpipe.pipeline import Pipeline
+from shaderpipe.translation import choose_target, translate
 
 FIXTURES = Path(__file__).parents[1] / "fixtures" / "lowering"
 SHADERS = [Path(__file__).parents[2] / "examples" / "nested_return.dxil"]

@@ -25,8 +25,9 @@ _KINDS: Final = {
     "LexicalBlock": _LEXICAL_BLOCK,
     "LexicalBlockFile": _LEXICAL_BLOCK_FILE,
 }
-_HEAD: Final = re.compile(r"\s*(?:distinct\s+)?!DI(\w+)\(")
-_FIELD: Final = re.compile(r'\b(\w+):\s*("[^"]*"|!?[0-9]{1,18})')
+# Compiled on first use: bitcode needs neither.
+_HEAD: Final = r"\s*(?:distinct\s+)?!DI(\w+)\("
+_FIELD: Final = r'\b(\w+):\s*("[^"]*"|!?[0-9]{1,18})'
 
 
 def location(line: int, column: int, scope: int, inlined_at: int) -> DebugNode:
@@ -56,10 +57,10 @@ def from_record(code: int, record: list[int], table: list[Node | Value | str]) -
 
 def from_text(definition: str) -> DebugNode | None:
     """`definition` is what follows `!12 =`."""
-    head = _HEAD.match(definition)
+    head = re.match(_HEAD, definition)
     if head is None or head[1] not in _KINDS:
         return None
-    fields: dict[str, str] = dict(_FIELD.findall(definition))
+    fields: dict[str, str] = dict(re.findall(_FIELD, definition))
     node = DebugNode(_KINDS[head[1]])
     name = fields.get("filename" if node.kind == FILE else "name", "")
     node.name = name_of(name) if name.startswith('"') else ""

@@ -7,8 +7,9 @@ from typing import Final
 from shaderpipe.errors import InputError, past_limit
 from shaderpipe_dxil.llvm import limits
 
-_TOKEN: Final = re.compile(r'[,()=]|[%@!c]?"[^"]*"|[%@!#]?[-+.$\w]+|;.*|[^ \t]', re.ASCII)
-_ESCAPE: Final = re.compile(rb"\\([0-9A-Fa-f]{2}|\\)")
+# Compiled on first use: bitcode needs neither.
+_TOKEN: Final = r'[,()=]|[%@!c]?"[^"]*"|[%@!#]?[-+.$\w]+|;.*|[^ \t]'
+_ESCAPE: Final = rb"\\([0-9A-Fa-f]{2}|\\)"
 _HINT: Final = "shaderpipe reads DXIL as `dxc -dumpbin` prints it."
 
 
@@ -19,7 +20,7 @@ def _unescaped(match: re.Match[bytes]) -> bytes:
 
 def string_bytes(token: str) -> bytes:
     """What a quoted token holds."""
-    return _ESCAPE.sub(_unescaped, token[token.index('"') + 1 : -1].encode("latin-1"))
+    return re.sub(_ESCAPE, _unescaped, token[token.index('"') + 1 : -1].encode("latin-1"))
 
 
 def name_of(token: str) -> str:
@@ -71,12 +72,13 @@ class Tokens:
         self.at = 0
         self.token = ""
         self._words: list[str] = [""]
+        self._pattern = re.compile(_TOKEN, re.ASCII)
 
     def seek(self, row: int) -> None:
         if row >= self.lines.count:
             self.at = len(self._words) - 1
             raise self.error("the text ends too early", self.at)
-        words: list[str] = _TOKEN.findall(self.lines.get(row))
+        words: list[str] = self._pattern.findall(self.lines.get(row))
         if words and words[-1].startswith(";"):
             words.pop()
         words.append("")
@@ -144,7 +146,7 @@ class Tokens:
         if not error.line:
             error.line = self.row + 1
             error.column = 1
-            for index, match in enumerate(_TOKEN.finditer(self.lines.get(self.row))):
+            for index, match in enumerate(self._pattern.finditer(self.lines.get(self.row))):
                 error.column = match.start() + 1 if index == at or match[0].startswith(";") else match.end() + 1
                 if index == at:
                     break
