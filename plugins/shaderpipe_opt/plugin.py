@@ -2,9 +2,18 @@
 
 from shaderpipe.hooks import STRUCTURED, Pass, hookimpl
 
+_SUMMARIES = {
+    "group-arrays": "turn flattened groupshared arrays back into arrays of vectors",
+    "join-stores": "fill a local array with one store",
+    "rebuild-matrices": "turn multiply-adds back into matrix products",
+    "vectorize": "turn like operations on components into one on a vector",
+    "share-values": "compute each value once",
+}
+
 
 @hookimpl
 def shaderpipe_passes() -> list[Pass]:
     return [
-        Pass("share-values", "compute each value once", "shaderpipe_opt.share_values:run", needs=(STRUCTURED,)),
+        Pass(name, summary, f"shaderpipe_opt.{name.replace('-', '_')}:run", needs=(STRUCTURED,))
+        for name, summary in _SUMMARIES.items()
     ]
