@@ -28,9 +28,12 @@ __all__ = ["Config", "parse_settings"]
 Table = dict[str, Any]
 
 # What default.toml says, so that a start without a configuration imports no TOML parser.
-DEFAULT_PRESET = {
-    "pipeline": {"passes": ["phi-to-variable", "lower-switch", "structurize", "absorb-interposers", "emit"]}
-}
+_DEFAULT_PASSES = [
+    "phi-to-variable", "lower-switch", "structurize", "absorb-interposers",
+    "group-arrays", "join-stores", "rebuild-matrices", "vectorize", "share-values",
+    "emit",
+]  # fmt: skip
+DEFAULT_PRESET = {"pipeline": {"passes": _DEFAULT_PASSES}}
 
 
 class Config:
@@ -55,7 +58,7 @@ class Config:
         settings: Mapping[str, Any] | None = None,
     ) -> Config:
         """`config` is a file or a preset's name; `settings` maps keys such as "structurize.algorithm" to values."""
-        loaded = cls({}, (), ())._with_values(DEFAULT_PRESET, Origin())
+        loaded = cls({}, (), ())._with_values(DEFAULT_PRESET, Origin())._meaning_ours(_DEFAULT_PASSES)
         if config is not None:
             loaded = loaded._with_file(os.fspath(config), "", ())
         if passes is not None:
@@ -119,7 +122,9 @@ class Config:
             config = config._with_file(base, origin.folder, chain)
         named = check(tuple[FilePath, ...], rest.pop("plugins", ()), "plugins", origin)
         plugins = tuple(path for path in map(os.path.abspath, named) if path not in config.plugins)
-        config = Config(config.values, config.plugins + plugins, config.files + plugins)
+        if plugins:
+            ours = [name for name in config.passes if config.registry.is_built_in(config.registry.get(Pass, name))]
+            config = Config(config.values, config.plugins + plugins, config.files + plugins)._meaning_ours(ours)
         passes = rest.pop("pass", {})
         if not isinstance(passes, dict):
             raise UsageError("pass must be a table, as in [pass.structurize]", file=origin.name)
@@ -142,9 +147,14 @@ class Config:
             raise UsageError("the configuration extends itself", file=path)
         files = self.files if name in presets else (*self.files, path)
         origin = Origin(path, os.path.dirname(path))
-        return Config(self.values, self.plugins, files).with_table(
-            read_toml(path), origin, (*chain, os.path.abspath(path))
-        )
+        table = read_toml(path)
+        config = Config(self.values, self.plugins, files).with_table(table, origin, (*chain, os.path.abspath(path)))
+        return config._meaning_ours(table.get("pipeline", {}).get("passes", [])) if name in presets else config
+
+    def _meaning_ours(self, names: Sequence[str]) -> Config:
+        """These names in the list of passes stand for shaderpipe's own, even if a plugin has taken one."""
+        passes = tuple(self.registry.built_in(Pass, name).name if name in names else name for name in self.passes)
+        return self if passes == self.passes else self.with_settings({"pipeline.passes": passes})
 
     def _with_values(self, tables: Table, origin: Origin) -> Config:
         checked = {}

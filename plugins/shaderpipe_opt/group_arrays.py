@@ -5,10 +5,12 @@
     f(a[j*4], a[j*4 + 1])                        v = a[j]; f(v.x, v.y)
 
 Every store must be part of a whole vector's: WGSL and Metal may write all of a vector to change one component, and a
-load of more than was asked for could otherwise race. Vectors of three would be padded, so their arrays stay flat.
+load of more than was asked for could otherwise race.
 """
 
 from __future__ import annotations
+
+from typing import Final
 
 from shaderpipe.analysis.dead_code import remove_dead
 from shaderpipe.analysis.effects import writes_memory
@@ -20,6 +22,9 @@ from shaderpipe.ir.spv import Op, StorageClass
 from shaderpipe.job import Job
 from shaderpipe_opt.scope import functions_of
 
+# Vectors of three would be padded. Drivers join pairs by themselves, and a pair's load stopped one from unrolling.
+_WIDTH: Final = 4
+
 
 def run(job: Job, options: None) -> None:
     module, functions = job.module, functions_of(job.module)
@@ -30,10 +35,8 @@ def run(job: Job, options: None) -> None:
     regrouping = _Regrouping()
     for variable, accesses in arrays.items():
         length = constant_bits(variable.result_type.ref(1).ref(1)) or 1
-        for width in (4, 2):
-            if accesses and length % width == 0 and _find_whole_stores(accesses, width):
-                regrouping.add(module, variable, accesses, width, length)
-                break
+        if accesses and length % _WIDTH == 0 and _find_whole_stores(accesses):
+            regrouping.add(module, variable, accesses, length)
     if regrouping.accesses:
         rewrite(module, regrouping.rule)
         for function in functions:
@@ -103,7 +106,7 @@ def _survey(functions: list[Function], uint: Inst, arrays: dict[Inst, list[_Acce
                     stretch += 1
 
 
-def _find_whole_stores(accesses: list[_Access], width: int) -> bool:
+def _find_whole_stores(accesses: list[_Access]) -> bool:
     """Whether each access has a known lane, and the stores come in unbroken runs that fill a vector."""
     stores: dict[int, _Access] = {}
     first = accesses[0]
@@ -111,15 +114,15 @@ def _find_whole_stores(accesses: list[_Access], width: int) -> bool:
         access.lanes = []
         if not stores:
             first = access
-        elif access.inst.op != Op.Store or access.offset % width in stores or access.stretch != first.stretch:
+        elif access.inst.op != Op.Store or access.offset % _WIDTH in stores or access.stretch != first.stretch:
             return False
-        same_vector = first.base is access.base and first.offset // width == access.offset // width
-        if access.stride % width or access.stride != first.stride or not same_vector:
+        same_vector = first.base is access.base and first.offset // _WIDTH == access.offset // _WIDTH
+        if access.stride % _WIDTH or access.stride != first.stride or not same_vector:
             return False
         if access.inst.op == Op.Store:
-            stores[access.offset % width] = access
-            if len(stores) == width:
-                access.lanes = [stores[lane].inst for lane in range(width)]
+            stores[access.offset % _WIDTH] = access
+            if len(stores) == _WIDTH:
+                access.lanes = [stores[lane].inst for lane in range(_WIDTH)]
                 stores = {}
     return not stores
 
@@ -130,9 +133,9 @@ class _Regrouping:
         # For each array, the vectors that were loaded since its last store, by pointer and stretch.
         self._loaded: dict[Inst, dict[tuple[Inst, int], Inst]] = {}
 
-    def add(self, module: Module, variable: Inst, accesses: list[_Access], width: int, length: int) -> None:
-        vector = module.vector_type(variable.result_type.ref(1).ref(0), width)
-        variable.type = module.pointer_type(StorageClass.Workgroup, module.array_type(vector, length // width))
+    def add(self, module: Module, variable: Inst, accesses: list[_Access], length: int) -> None:
+        vector = module.vector_type(variable.result_type.ref(1).ref(0), _WIDTH)
+        variable.type = module.pointer_type(StorageClass.Workgroup, module.array_type(vector, length // _WIDTH))
         module.globals.remove(variable)
         module.globals.append(variable)
         self._loaded[variable] = {}
@@ -147,12 +150,11 @@ class _Regrouping:
         if inst.op == Op.Store and not access.lanes:
             return variable
         vector = variable.result_type.ref(1).ref(0)
-        width = vector.literal(1)
-        index = emitter.u32(access.offset // width)
+        index = emitter.u32(access.offset // _WIDTH)
         if access.base is not None:
             # The flat index wraps, and LLVM counts on that: it drops a mask of the bits that a shift loses.
-            index = emitter.sum(emitter.times(access.base, access.stride // width), index)
-            index = emitter.mask(index, ALL_ONES // width)
+            index = emitter.sum(emitter.times(access.base, access.stride // _WIDTH), index)
+            index = emitter.mask(index, ALL_ONES // _WIDTH)
         pointer, loaded = emitter.chain(vector, variable, [index]), self._loaded[variable]
         if inst.op == Op.Store:
             loaded.clear()
@@ -161,4 +163,4 @@ class _Regrouping:
         key = (pointer, access.stretch)
         if key not in loaded:
             loaded[key] = emitter.load(pointer)
-        return emitter.component(loaded[key], access.offset % width)
+        return emitter.component(loaded[key], access.offset % _WIDTH)
