@@ -23,7 +23,7 @@ def test_version_and_help(project):
 
 def test_passes_shows_the_configuration(project):
     text = project.run("passes", "--set", "structurize.algorithm=dispatch").stdout
-    assert text.startswith("pipeline: phi-to-variable, lower-switch, structurize, absorb-interposers, emit\n")
+    assert text.startswith("pipeline: phi-to-variable, lower-switch, structurize, absorb-interposers, group-arrays, ")
     assert 'algorithm = "dispatch"' in text
 
 

@@ -11,7 +11,7 @@ from shaderpipe.hooks import FilePath, Target
 from shaderpipe.options import Origin, Untyped, check, instantiate
 from shaderpipe.pipeline import Pipeline
 
-DEFAULT = ("phi-to-variable", "lower-switch", "structurize", "absorb-interposers", "emit")
+DEFAULT = tuple(read_toml(preset_paths()["default"])["pipeline"]["passes"])
 INTERVALS = '[pass.structurize]\nalgorithm = "intervals"\n'
 
 

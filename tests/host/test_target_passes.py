@@ -122,7 +122,8 @@ def test_facts_survive_a_dump_and_are_checked():
     dump = shaderpipe.compile(search, target="ir", passes=["phi-to-variable", "lower-switch", "structurize"]).data
     resumed = shaderpipe.compile(dump, passes=rest).data
     assert_valid(resumed)
-    assert len(resumed) == len(shaderpipe.compile(search).data)
+    whole = shaderpipe.compile(search, passes=["phi-to-variable", "lower-switch", "structurize", *rest]).data
+    assert len(resumed) == len(whole)
     unstructured = shaderpipe.compile(search, target="ir", passes=[]).data
     with pytest.raises(shaderpipe.UsageError, match="needs 'structured'"):
         shaderpipe.compile(unstructured, passes=rest)
