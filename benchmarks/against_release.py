@@ -1,4 +1,5 @@
 """The CPU time of this installation against another's: a cold build of a folder, and one `compile`.
+Also the instructions in what each wrote.
 
     python benchmarks/against_release.py OTHER/bin/python SAMPLES
 
@@ -13,12 +14,14 @@ from pathlib import Path
 
 from measuring import measure
 
+from shaderpipe_flow.compare_command import count_instructions
 
-def cpu_seconds(python: str, arguments: list[str | Path], output: str) -> tuple[float, int]:
-    """Of one run into an empty folder, and how many files it wrote."""
+
+def cpu_seconds(python: str, arguments: list[str | Path], output: str) -> tuple[float, list[bytes]]:
+    """Of one run into an empty folder, and the SPIR-V that it wrote."""
     with tempfile.TemporaryDirectory() as folder:
         run = measure(python, "-P", "-m", "shaderpipe", *arguments, "-o", Path(folder, output))
-        written = len(list(Path(folder).rglob("*.spv")))
+        written = [path.read_bytes() for path in Path(folder).rglob("*.spv")]
     if not written:
         sys.exit(f"{python} translated nothing:\n{run.output}")
     return run.cpu, written
@@ -30,13 +33,15 @@ def compare(title: str, other: str, arguments: list[str | Path], output: str, ru
     for _ in range(runs):
         seconds, written = cpu_seconds(sys.executable, arguments, output)
         other_seconds, other_written = cpu_seconds(other, arguments, output)
-        if written != other_written:
-            sys.exit(f"this installation translated {written} shaders and the other {other_written}")
+        if len(written) != len(other_written):
+            sys.exit(f"this installation translated {len(written)} shaders and the other {len(other_written)}")
         ours.append(seconds)
         theirs.append(other_seconds)
     low, middle, high = statistics.quantiles([a / b for a, b in zip(ours, theirs, strict=True)])
     times = f"{statistics.median(ours):.3f} s against {statistics.median(theirs):.3f} s"
-    print(f"{title}: {middle:.2f} (quartiles {low:.2f} to {high:.2f}; {times})", flush=True)
+    print(f"{title}: {middle:.2f} (quartiles {low:.2f} to {high:.2f}; {times})")
+    count, other_count = (sum(map(count_instructions, outputs)) for outputs in (written, other_written))
+    print(f"  instructions: {count:,} against {other_count:,}", flush=True)
 
 
 def main() -> None:

@@ -55,10 +55,9 @@ def test_ir_text(dump):
     result = shaderpipe.compile(dump, config=RELEASED / "config.toml")
     assert_valid(result.data)
     assert_holds(result.reflection, stored(dump))
-    assert (
-        result.data
-        == shaderpipe.compile(dump, settings={"structurize.algorithm": "intervals", "emit.vulkan": "1.2"}).data
-    )
+    passes = ["phi-to-variable", "lower-switch", "structurize", "absorb-interposers", "emit"]
+    settings = {"structurize.algorithm": "intervals", "emit.vulkan": "1.2"}
+    assert result.data == shaderpipe.compile(dump, passes=passes, settings=settings).data
 
 
 def test_a_plugin_keeps_the_names_that_it_took(tmp_path):
