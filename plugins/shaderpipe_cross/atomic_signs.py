@@ -15,7 +15,7 @@ from shaderpipe.ir.rewriting import rewrite
 from shaderpipe.ir.spv import GLSL, StorageClass
 from shaderpipe.ir.types import is_signed, width_of
 from shaderpipe_cross.outlining import Outliner
-from shaderpipe_cross.variables import add_variable, instructions, path_of, remove_variables, with_element
+from shaderpipe_cross.variables import add_variable, instructions_of, path_of, remove_variables, with_element
 
 # Each one's plain counterpart, and whether it is signed.
 _ORDERED: dict[int, tuple[int, bool]] = {
@@ -28,7 +28,7 @@ _ORDERED: dict[int, tuple[int, bool]] = {
 
 def run(job: Job, _: None) -> None:
     module = job.module
-    roots = dict.fromkeys(path_of(inst.ref(0))[0] for inst in instructions(module) if _is_mismatched(inst))
+    roots = {path_of(inst.ref(0))[0]: None for inst in instructions_of(module, *_ORDERED) if _is_mismatched(inst)}
     if not roots:
         return
     for root in roots:

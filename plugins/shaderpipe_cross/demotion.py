@@ -12,7 +12,7 @@ from shaderpipe.ir.emitter import Emitter, finish, start_function
 from shaderpipe.ir.rewriting import rewrite
 from shaderpipe.ir.spv import BuiltIn, StorageClass
 from shaderpipe_cross.outlining import Outliner
-from shaderpipe_cross.variables import add_variable, at_end, built_in, instructions
+from shaderpipe_cross.variables import add_variable, at_end, built_in, instructions_of
 
 _SHARED_MEMORY = (StorageClass.StorageBuffer, StorageClass.Uniform, StorageClass.PhysicalStorageBuffer)
 _NEED_HELPERS = (Op.IsHelperInvocationEXT, Op.BeginInvocationInterlockEXT, Op.EndInvocationInterlockEXT)
@@ -68,7 +68,7 @@ def helper_variable(module: Module) -> Inst:
 
 
 def _demotes(module: Module) -> bool:
-    return any(inst.op == Op.DemoteToHelperInvocation for inst in instructions(module))
+    return bool(instructions_of(module, Op.DemoteToHelperInvocation))
 
 
 def _is_effect(inst: Inst) -> bool:
@@ -92,7 +92,7 @@ def _discard_if(module: Module) -> Function:
 
 
 def _is_seen(module: Module) -> bool:
-    if any(inst.op in _NEED_HELPERS for inst in instructions(module)):
+    if instructions_of(module, *_NEED_HELPERS):
         return True
     demoting: set[Inst] = set()
 

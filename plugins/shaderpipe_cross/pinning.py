@@ -8,7 +8,7 @@ operation and leaves a derivative undefined. It may also move a call into a bran
 
 from shaderpipe.analysis.effects import Convergence
 from shaderpipe.hooks import Job
-from shaderpipe.ir import Block, Inst, Op
+from shaderpipe.ir import Inst, Op
 from shaderpipe.ir.emitter import Emitter
 from shaderpipe.ir.rewriting import rewrite
 
@@ -17,29 +17,27 @@ _SHORT_CIRCUITS = (Op.LogicalOr, Op.LogicalAnd, Op.Select)
 
 def run(job: Job, _: None) -> None:
     module = job.module
-    convergence, alone = Convergence(module), Block()
+    convergence = Convergence(module)
     # Values that spirv-cross may write with a wave operation or a derivative inside.
     loose: set[Inst] = set()
 
     def rule(code: Emitter, inst: Inst) -> Inst | None:
         if inst.type is None or inst.type.op == Op.TypeVoid:
             return None
-        if inst.op in _SHORT_CIRCUITS:
+        if loose and inst.op in _SHORT_CIRCUITS:
             for at in range(1, len(inst.operands)):
                 if inst.operands[at] in loose:
                     inst.operands[at] = pinned(code, inst.ref(at))
-        alone.body = [inst]
-        sees_lanes = convergence.first_in(alone) is not None
+        sees_lanes = convergence.includes(inst)
         if sees_lanes and inst.op == Op.FunctionCall:
             return pinned(code, code.emit(inst.op, inst.type, inst.operands))
-        if sees_lanes or not loose.isdisjoint(inst.operands):
+        if sees_lanes or (loose and not loose.isdisjoint(inst.operands)):
             loose.add(inst)
         return None
 
     # Before the rewriting empties any block.
-    for function in module.functions:
-        convergence.blocks_of(function)
-    rewrite(module, rule)
+    if any([convergence.blocks_of(function) for function in module.functions]):
+        rewrite(module, rule)
 
 
 def pinned(code: Emitter, value: Inst) -> Inst:

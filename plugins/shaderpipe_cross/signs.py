@@ -6,9 +6,12 @@ SPIR-V's signed operations take unsigned types too. spirv-cross casts for 32 bit
 vectors or for wave operations. It also prints an ordered "not equal" as `!=`, which is true of a NaN.
 """
 
+from typing import Final
+
 from shaderpipe.hooks import Job
 from shaderpipe.ir import Inst, Op, Operand
 from shaderpipe.ir.emitter import Emitter
+from shaderpipe.ir.grammar import OpSet
 from shaderpipe.ir.rewriting import rewrite
 from shaderpipe.ir.spv import GLSL
 from shaderpipe.ir.types import length_of, scalar_of, width_of
@@ -20,10 +23,11 @@ _SIGNED = (
     *_WAVE,
 )
 _SIGNED_FUNCTIONS = (GLSL.SAbs, GLSL.SSign, GLSL.SMin, GLSL.SMax, GLSL.SClamp)
+_SEEN: Final = OpSet([Op.FOrdNotEqual, Op.ExtInst, *_SIGNED])
 
 
 def run(job: Job, _: None) -> None:
-    rewrite(job.module, _rule)
+    rewrite(job.module, _rule, _SEEN)
 
 
 def _rule(code: Emitter, inst: Inst) -> Inst | None:

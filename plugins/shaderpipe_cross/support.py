@@ -5,28 +5,45 @@ A row names a feature and lists its signs: what shows that a module uses it. A s
 "ExecutionModel.Geometry", "ExecutionMode.Invocations", "StorageClass.Workgroup" or "Dim.Dim1D".
 """
 
-from collections.abc import Callable, Iterable
-from typing import Generic, NamedTuple, TypeVar
+from collections.abc import Callable
+from typing import Final, Generic, TypeVar
 
 from shaderpipe.errors import InputError
 from shaderpipe.interface.linking import interface_of
 from shaderpipe.ir import Inst, Module, Op, located, spv
+from shaderpipe.ir.core import new_mark
 from shaderpipe_cross.images import extras_of
 
 Needs = TypeVar("Needs")
-Sign = tuple[str, int]
+# A sign's key is its value times the number of kinds, plus its kind.
+_KINDS: Final = ['Op', 'GLSL', 'BuiltIn', 'Decoration', 'Capability', 'ExecutionModel', 'ExecutionMode', 'StorageClass', 'Dim']
+_OP: Final = 0
+_GLSL: Final = 1
+_BUILT_IN: Final = 2
+_DECORATION: Final = 3
+_CAPABILITY: Final = 4
+_MODEL: Final = 5
+_MODE: Final = 6
+_STORAGE: Final = 7
+_DIM: Final = 8
 
 
-class Row(NamedTuple, Generic[Needs]):
-    # It follows "has no", as in "GLSL ES 3.00 has no compute shaders".
-    feature: str
-    # Separated by spaces. Any one will do.
-    signs: str
-    # Whatever the language decides by, such as the first version that has it.
-    needs: Needs
-    # Narrows the signs. It is given the instruction, type or variable that shows one; the entry's function for a
-    # capability, a model or a mode.
-    only: Callable[[Inst], bool] | None = None
+def _key(kind: int, value: int) -> int:
+    return value * len(_KINDS) + kind
+
+
+class Row(Generic[Needs]):
+    def __init__(self, feature: str, signs: str, needs: Needs, only: Callable[[Inst], bool] | None = None) -> None:
+        # It follows "has no", as in "GLSL ES 3.00 has no compute shaders".
+        self.feature = feature
+        # The signs are separated by spaces. Any one will do.
+        pairs = [sign.split(".") for sign in signs.split()]
+        self.keys = [_key(_KINDS.index(kind), getattr(getattr(spv, kind), name)) for kind, name in pairs]
+        # Whatever the language decides by, such as the first version that has it.
+        self.needs = needs
+        # Narrows the signs. It is given the instruction, type or variable that shows one; the entry's function for a
+        # capability, a model or a mode.
+        self.only = only
 
 
 # Neither HLSL nor MSL has these in any version, so each needs its hint.
@@ -43,85 +60,102 @@ def signs_of(prefix: str, names: str) -> str:
     return " ".join(prefix + name for name in names.split())
 
 
-def refuse_missing(module: Module, dialect: str, table: Iterable[Row[Needs]], lacks: Callable[[Needs], str]) -> "Signs":
-    """Refuse the first row that the module uses and for which `lacks` gives a hint. Call it after `emit`."""
-    uses = Signs(module)
-    for row in table:
-        hint = lacks(row.needs)
-        found = uses.first(row.signs, row.only) if hint else None
-        if found is not None:
-            is_named = found.op == Op.Variable and found.name
-            message = f"{dialect} has no {row.feature}" + (f", which {found.name!r} needs" if is_named else "")
-            raise located(uses.place(found).location, InputError(message, hint=hint))
-    return uses
-
-
 class Signs:
-    """What the functions and the interface of a module show."""
+    """What the functions and the interface of a module show. Make it after `emit`, which finds the capabilities."""
 
     def __init__(self, module: Module) -> None:
-        self.found: dict[Sign, list[Inst]] = {}
+        self._found: dict[int, list[Inst]] = {}
         # For a type or a constant, the first instruction or variable that leads to it.
-        self.users: dict[Inst, Inst] = {}
-        self.globals = set(module.globals)
+        self._users: dict[Inst, Inst] = {}
+        self._unreached = new_mark()
+        for inst in module.globals:
+            inst.mark = self._unreached
         for entry in module.entry_points:
-            self._add("ExecutionModel", entry.model, entry.function)
+            self._add(_MODEL, entry.model, entry.function)
             for variable in entry.interface:
                 self._reach(variable, variable)
         for function in module.functions:
-            for inst in [function, *function.parameters, *function.variables]:
-                self._visit(inst)
+            self._visit([function, *function.parameters, *function.variables])
             for block in function.blocks:
-                for inst in block.instructions():
-                    self._visit(inst)
+                self._visit(block.instructions())
         interface = interface_of(module)
         if interface is not None and interface.entry is not None:
             for name in interface.stated.capabilities:
-                self._add("Capability", getattr(spv.Capability, name, -1), interface.entry.function)
+                self._add(_CAPABILITY, getattr(spv.Capability, name, -1), interface.entry.function)
 
-    def first(self, signs: str, only: Callable[[Inst], bool] | None = None) -> Inst | None:
-        for sign in signs.split():
-            kind, name = sign.split(".")
-            for inst in self.found.get((kind, getattr(getattr(spv, kind), name)), ()):
-                if only is None or only(inst):
+    def shown(self, table: list[Row[Needs]]) -> list[Row[Needs]]:
+        """The rows that have one of these signs, before `only` narrows them."""
+        found: list[Row[Needs]] = []
+        for row in table:
+            for key in row.keys:
+                if key in self._found:
+                    found.append(row)
+                    break
+        return found
+
+    def first(self, row: Row[Needs]) -> Inst | None:
+        for key in row.keys:
+            for inst in self._found.get(key) or []:
+                if row.only is None or row.only(inst):
                     return inst
         return None
 
-    def place(self, inst: Inst) -> Inst:
-        """The instruction whose line a message about `inst` should give."""
-        return self.users.get(inst, inst)
+    def refuse_missing(self, dialect: str, table: list[Row[Needs]], lacks: Callable[[Needs], str] = str) -> None:
+        """Refuse the first row that the module uses and for which `lacks` gives a hint. By default `needs` is one."""
+        for row in self.shown(table):
+            hint = lacks(row.needs)
+            found = self.first(row) if hint else None
+            if found is not None:
+                is_named = found.op == Op.Variable and found.name
+                message = f"{dialect} has no {row.feature}" + (f", which {found.name!r} needs" if is_named else "")
+                raise located(self._users.get(found, found).location, InputError(message, hint=hint))
 
-    def _add(self, kind: str, value: int, inst: Inst) -> None:
-        self.found.setdefault((kind, value), []).append(inst)
+    def _add(self, kind: int, value: int, inst: Inst) -> None:
+        key = _key(kind, value)
+        known = self._found.get(key)
+        if known is None:
+            self._found[key] = [inst]
+        else:
+            known.append(inst)
 
-    def _visit(self, inst: Inst) -> None:
-        self._note(inst)
-        for part in (inst.type, *inst.operands):
-            if isinstance(part, Inst) and part not in self.users and part in self.globals:
-                self._reach(part, inst)
+    def _visit(self, insts: list[Inst]) -> None:
+        for inst in insts:
+            self._note(inst)
+            if inst.type is not None and inst.type.mark == self._unreached:
+                self._reach(inst.type, inst)
+            for part in inst.operands:
+                if isinstance(part, Inst) and part.mark == self._unreached:
+                    self._reach(part, inst)
 
     def _reach(self, start: Inst, user: Inst) -> None:
         pending = [start]
         while pending:
             inst = pending.pop()
-            if inst not in self.users and inst in self.globals:
-                self.users[inst] = user
+            if inst.mark == self._unreached:
+                inst.mark = 0
+                self._users[inst] = user
                 self._note(inst)
-                pending += [part for part in (inst.type, *inst.operands) if isinstance(part, Inst)]
+                if inst.type is not None:
+                    pending.append(inst.type)
+                for part in inst.operands:
+                    if isinstance(part, Inst):
+                        pending.append(part)
 
     def _note(self, inst: Inst) -> None:
-        self._add("Op", inst.op, inst)
+        self._add(_OP, inst.op, inst)
         if inst.op == Op.ExtInst and inst.ref(0).operands[0] == "GLSL.std.450":
-            self._add("GLSL", inst.literal(1), inst)
+            self._add(_GLSL, inst.literal(1), inst)
         elif inst.op == Op.Variable:
-            self._add("StorageClass", inst.literal(0), inst)
+            self._add(_STORAGE, inst.literal(0), inst)
         elif inst.op == Op.TypeImage:
-            self._add("Dim", inst.literal(1), inst)
-        for note in inst.annotations or ():
+            self._add(_DIM, inst.literal(1), inst)
+        if inst.annotations is None:
+            return
+        for note in inst.annotations:
             if note.op in (Op.ExecutionMode, Op.ExecutionModeId):
-                self._add("ExecutionMode", note.literal(0), inst)
+                self._add(_MODE, note.literal(0), inst)
             elif note.op in (Op.Decorate, Op.MemberDecorate):
-                at = int(note.op == Op.MemberDecorate)
-                self._add("Decoration", note.literal(at), inst)
+                at = 1 if note.op == Op.MemberDecorate else 0
+                self._add(_DECORATION, note.literal(at), inst)
                 if note.literal(at) == spv.Decoration.BuiltIn:
-                    self._add("BuiltIn", note.literal(at + 1), inst)
+                    self._add(_BUILT_IN, note.literal(at + 1), inst)

@@ -1,9 +1,10 @@
 """Adding, replacing and finding global variables, also in a module that was read from SPIR-V and lists them itself."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 
 from shaderpipe.ir import Block, Inst, Module, Op
 from shaderpipe.ir.emitter import Emitter
+from shaderpipe.ir.grammar import OpSet
 from shaderpipe.ir.rewriting import insert_before
 from shaderpipe.ir.spv import Decoration, StorageClass
 
@@ -11,9 +12,16 @@ CHAINS = (Op.AccessChain, Op.InBoundsAccessChain)
 _SPIRV_1_4 = 0x10400
 
 
-def instructions(module: Module) -> Iterator[Inst]:
+def instructions(module: Module) -> list[Inst]:
     """Those in the bodies of blocks."""
-    return (inst for function in module.functions for block in function.blocks for inst in block.body)
+    return [inst for function in module.functions for block in function.blocks for inst in block.body]
+
+
+def instructions_of(module: Module, *ops: int) -> list[Inst]:
+    """Those of `instructions` that have one of these opcodes."""
+    wanted = OpSet(ops)
+    blocks = [block for function in module.functions for block in function.blocks]
+    return [inst for block in blocks for inst in block.body if wanted.has(inst.op)]
 
 
 def add_variable(module: Module, storage: int, type: Inst, name: str, initial: Inst | None = None) -> Inst:
@@ -36,6 +44,8 @@ def built_in(module: Module, number: int, type: Inst) -> Inst:
 
 def remove_variables(module: Module, variables: set[Inst]) -> None:
     """No code uses them any more. Debug information that names them goes too."""
+    if not variables:
+        return
     dropped = set(variables)
     for inst in module.globals:
         if inst.op == Op.ExtInst and not dropped.isdisjoint(inst.operands):

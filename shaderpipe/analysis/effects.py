@@ -105,12 +105,13 @@ class Convergence:
         opaque = self._module.opaque
         return _CONVERGENT.has(inst.op) or (len(opaque) > 0 and inst in opaque)
 
+    def includes(self, inst: Inst) -> bool:
+        return self._sees_lanes(inst) or (inst.op == Op.FunctionCall and inst.ref(0) in self._convergent_functions())
+
     def first_in(self, block: Block) -> Inst | None:
         """The block's first such instruction."""
         for inst in block.body:
-            if self._sees_lanes(inst):
-                return inst
-            if inst.op == Op.FunctionCall and inst.ref(0) in self._convergent_functions():
+            if self.includes(inst):
                 return inst
         return block.terminator if block.terminator.op == Op.EmitMeshTasksEXT else None
 

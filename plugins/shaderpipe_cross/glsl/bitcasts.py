@@ -5,21 +5,24 @@
 spirv-cross prints any other such bitcast as no conversion at all.
 """
 
+from typing import Final
+
 from shaderpipe.hooks import Job
 from shaderpipe.ir import Inst, Op
 from shaderpipe.ir.emitter import Emitter
+from shaderpipe.ir.grammar import OpSet
 from shaderpipe.ir.rewriting import rewrite
 from shaderpipe.ir.spv import GLSL
 from shaderpipe.ir.types import length_of, scalar_of, width_of
 
+_SEEN: Final = OpSet([Op.Bitcast])
+
 
 def run(job: Job, _: None) -> None:
-    rewrite(job.module, _rule)
+    rewrite(job.module, _rule, _SEEN)
 
 
 def _rule(code: Emitter, inst: Inst) -> Inst | None:
-    if inst.op != Op.Bitcast:
-        return None
     value, type = inst.ref(0), inst.result_type
     before, after = width_of(value.result_type), width_of(type)
     if before == after or not before or not after:

@@ -7,10 +7,13 @@
 spirv-cross casts most of these, and prints the rest as they are.
 """
 
+from typing import Final
+
 from shaderpipe.analysis.uses import Uses
 from shaderpipe.hooks import Job
 from shaderpipe.ir import Inst, Module, Op
 from shaderpipe.ir.emitter import Emitter
+from shaderpipe.ir.grammar import OpSet
 from shaderpipe.ir.rewriting import rewrite
 from shaderpipe.ir.spv import GLSL, BuiltIn, Capability, Decoration, ExecutionMode, ImageOperands, StorageClass
 from shaderpipe.ir.types import is_signed
@@ -22,6 +25,7 @@ _PER_VERTEX = (BuiltIn.Position, BuiltIn.PointSize, BuiltIn.ClipDistance, BuiltI
 _DEPTHS = (ExecutionMode.DepthLess, ExecutionMode.DepthGreater, ExecutionMode.DepthUnchanged)
 _ARRAYED_INPUTS = ("hull", "domain", "geometry")
 _ARRAYED_OUTPUTS = ("hull", "mesh")
+_SEEN: Final = OpSet([Op.Load, *CHAINS, Op.ExtInst, Op.ImageRead, Op.ImageSparseRead, Op.ImageWrite])
 
 
 def run(job: Job, _: None) -> None:
@@ -46,7 +50,8 @@ def _built_ins(module: Module, storage: int, numbers: tuple[int, ...]) -> list[I
 
 
 def _make_signed(module: Module) -> None:
-    signed, twins = module.int_type(32, True), {}
+    signed = module.int_type(32, True)
+    twins: dict[Inst, Inst] = {}
     for variable in _built_ins(module, StorageClass.Input, _SIGNED):
         if not is_signed(variable.result_type.ref(1)):
             twins[variable] = add_variable(module, StorageClass.Input, signed, variable.name)
@@ -63,7 +68,7 @@ def _make_signed(module: Module) -> None:
             inst.operands[at] = code.bitcast(signed, inst.ref(at))
         return None
 
-    rewrite(module, rule)
+    rewrite(module, rule, _SEEN)
     remove_variables(module, set(twins))
 
 

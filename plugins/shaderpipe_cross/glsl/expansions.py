@@ -7,9 +7,12 @@ Direct3D lets a device take a coarse derivative from either row of the quad, and
 
 from collections.abc import Callable
 
+from typing import Final
+
 from shaderpipe.hooks import Job
 from shaderpipe.ir import Inst, Op, constant_bits
 from shaderpipe.ir.emitter import ALL_ONES, Emitter
+from shaderpipe.ir.grammar import OpSet
 from shaderpipe.ir.rewriting import rewrite
 from shaderpipe.ir.spv import GLSL, Decoration, ImageOperands
 from shaderpipe.ir.types import length_of, width_of
@@ -46,7 +49,7 @@ def run(job: Job, _: None) -> None:
                 return code.bitcast(inst.result_type, code.gather([expand(code, *lane) for lane in lanes]))
         return None
 
-    rewrite(job.module, rule)
+    rewrite(job.module, rule, _SEEN)
 
 
 def _add_offset(code: Emitter, fetch: Inst) -> None:
@@ -122,3 +125,4 @@ _FUNCTIONS: dict[int, Callable[..., Inst]] = {
     GLSL.FindSMsb: _highest_signed,
     GLSL.FindILsb: _lowest,
 }
+_SEEN: Final = OpSet([*_COARSE, *_SHIFTS, Op.ImageFetch, Op.ImageSparseFetch, Op.ExtInst, *_OPERATIONS])

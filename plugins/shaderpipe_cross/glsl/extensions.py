@@ -38,12 +38,14 @@ _VULKAN = [
 
 
 def extensions_for(dialect: Dialect, signs: Signs) -> list[str]:
-    rows = [Row(row.feature, row.signs, row.needs.extension(dialect), row.only) for row in TABLE]
-    rows += _VULKAN if dialect.vulkan else []
-    return list(dict.fromkeys(row.needs for row in rows if row.needs and signs.first(row.signs, row.only)))
+    needed = [(row.needs.extension(dialect), row) for row in signs.shown(TABLE)]
+    names = [name for name, row in needed if name and signs.first(row)]
+    if dialect.vulkan:
+        names += [row.needs for row in signs.shown(_VULKAN) if signs.first(row)]
+    return list(dict.fromkeys(names))
 
 
 def required_by(text: str) -> list[str]:
-    """Those that the text asks for whatever the compiler has."""
-    unconditional = re.sub(r"(?ms)^#if.*?^#endif", "", text)
-    return re.findall(r"(?m)^#extension (\w+) : require", unconditional)
+    """Those that the text asks for whatever the compiler has. Its first line is the version."""
+    unconditional = re.sub(r"(?s)\n#if.*?\n#endif", "\n", text)
+    return re.findall(r"\n#extension (\w+) : require", unconditional)

@@ -7,6 +7,8 @@
 An image with no format takes that of whatever is bound, as in Direct3D, so it stays that way wherever it can.
 """
 
+from typing import Final
+
 from shaderpipe.errors import InputError
 from shaderpipe.hooks import Job
 from shaderpipe.interface.decoding import scalar_name
@@ -14,20 +16,21 @@ from shaderpipe.interface.formats import BY_NUMBER, FORMATS, Format
 from shaderpipe.interface.model import Binding
 from shaderpipe.ir import Inst, Op, located
 from shaderpipe.ir.emitter import Emitter
+from shaderpipe.ir.grammar import OpSet
 from shaderpipe.ir.rewriting import rewrite
 from shaderpipe.ir.spv import Decoration, Dim
 from shaderpipe.ir.types import width_of
 from shaderpipe_cross.glsl.dialect import Shader
 from shaderpipe_cross.glsl.handles import element_of, label_of, loaded, pointer_into, retire, source_of, twin_of
-from shaderpipe_cross.variables import instructions
+from shaderpipe_cross.variables import instructions_of
 
 _READS = (Op.ImageRead, Op.ImageSparseRead)
-_USES = (*_READS, Op.ImageWrite, Op.ImageTexelPointer, Op.ImageQuerySize, Op.ImageQuerySamples)
 _SINGLE_WORDS = ("r32float", "r32uint", "r32sint")
 _IN_ES = (
     *_SINGLE_WORDS,
     *(name for name in FORMATS if name.startswith("rgba") and not name.endswith(("16unorm", "16snorm"))),
 )
+_USES: Final = OpSet([*_READS, Op.ImageWrite, Op.ImageTexelPointer, Op.ImageQuerySize, Op.ImageQuerySamples])
 
 
 def run(job: Job, _: None) -> None:
@@ -36,7 +39,7 @@ def run(job: Job, _: None) -> None:
     bindings = [each for each in shader.interface.bindings if each.variables and is_storage_image(each.variables[0])]
     if not bindings:
         return
-    read = {source_of(inst.ref(0))[0] for inst in instructions(module) if inst.op in _READS}
+    read = {source_of(inst.ref(0))[0] for inst in instructions_of(module, *_READS)}
     # The variable for every use, and the one for reads.
     twins: dict[Inst, tuple[Inst, Inst]] = {}
     for binding in bindings:
@@ -49,12 +52,13 @@ def run(job: Job, _: None) -> None:
         binding.variables = list(dict.fromkeys(new for old in binding.variables for new in twins.get(old, (old,))))
 
     def rule(code: Emitter, inst: Inst) -> None:
-        if inst.op in _USES and (source := source_of(inst.ref(0)))[0] in twins:
+        if (source := source_of(inst.ref(0)))[0] in twins:
             reach = pointer_into if inst.op == Op.ImageTexelPointer else loaded
             inst.operands[0] = reach(code, twins[source[0]][inst.op in _READS], source[1])
 
-    rewrite(module, rule)
-    retire(module, set(twins))
+    rewrite(module, rule, _USES)
+    if twins:
+        retire(module, set(twins))
 
 
 def is_storage_image(variable: Inst) -> bool:
@@ -76,9 +80,7 @@ def _format_of(job: Job, shader: Shader, binding: Binding, variable: Inst, is_re
         job.warn(f"{label} is taken to have the format {format.name}", hint=hint)
     if format is None:
         return None
-    if any(
-        inst.op == Op.ImageTexelPointer and source_of(inst.ref(0))[0] is variable for inst in instructions(job.module)
-    ):
+    if any(source_of(inst.ref(0))[0] is variable for inst in instructions_of(job.module, Op.ImageTexelPointer)):
         fitting = [name for name in fitting if name in _SINGLE_WORDS]
     if format.name not in fitting:
         message = (

@@ -9,9 +9,12 @@ In ES an operation has the precision of its operands, and results such as these 
 Drivers cancel a narrowing against a widening, and `precise` holds only for arithmetic.
 """
 
+from typing import Final
+
 from shaderpipe.hooks import Job
 from shaderpipe.ir import Function, Inst, Op
 from shaderpipe.ir.emitter import Emitter, finish, start_function
+from shaderpipe.ir.grammar import OpSet
 from shaderpipe.ir.rewriting import rewrite
 from shaderpipe.ir.spv import GLSL, BuiltIn, Decoration
 from shaderpipe.ir.types import length_of, width_of
@@ -28,6 +31,7 @@ _FUNCTIONS = (
 )
 _COPIES = (Op.CompositeExtract, Op.CompositeConstruct, Op.VectorShuffle, Op.Bitcast, Op.Select, Op.FNegate)
 _BUILT_INS = (BuiltIn.SampleId, BuiltIn.SamplePosition, BuiltIn.PointCoord)
+_SEEN: Final = OpSet([Op.FConvert, Op.ExtInst, Op.Load, Op.BitCount])
 
 
 def run(job: Job, _: None) -> None:
@@ -46,7 +50,7 @@ def run(job: Job, _: None) -> None:
             identities[type] = inside.function
         return code.call(identities[type], [code.emit(inst.op, type, inst.operands)])
 
-    rewrite(shader.module, rule)
+    rewrite(shader.module, rule, _SEEN)
 
 
 def _was_rounded(value: Inst) -> bool:

@@ -10,7 +10,7 @@ from shaderpipe_cross.glsl.drivers import warn_of_drivers
 from shaderpipe_cross.glsl.extensions import extensions_for, required_by
 from shaderpipe_cross.glsl.table import TABLE
 from shaderpipe_cross.runner import translate
-from shaderpipe_cross.support import refuse_missing
+from shaderpipe_cross.support import Signs
 
 
 def write(job: Job) -> bytes:
@@ -19,7 +19,8 @@ def write(job: Job) -> bytes:
     if dialect.vulkan and not dialect.since(420, 310):
         hint = f"Set glsl.vulkan = false for OpenGL, or glsl.version to {310 if dialect.es else 420} or later."
         raise UsageError(f"there is no {dialect}", hint=hint)
-    signs = refuse_missing(shader.module, str(dialect), TABLE, lambda since: since.hint(dialect))
+    signs = Signs(shader.module)
+    signs.refuse_missing(str(dialect), TABLE, lambda since: since.hint(dialect))
     if shader.entry.function.mode(ExecutionMode.RoundingModeRTE) is not None:
         message = "GLSL cannot ask a driver to keep infinities, NaNs and the sign of zero, as exact numerics do"
         job.warn(message, hint="Check this shader on each driver with `shaderpipe validate --target glsl`.")
@@ -34,7 +35,7 @@ def write(job: Job) -> bytes:
     for name in needed:
         arguments += ["--extension", name]
     text = translate(job, "glsl", arguments)
-    if unknown := re.search(r"\bgl_BuiltIn_(\d+)", text):
+    if "gl_BuiltIn_" in text and (unknown := re.search(r"\bgl_BuiltIn_(\d+)", text)):
         message = f"this spirv-cross has no GLSL for SPIR-V's built-in {unknown[1]}"
         raise InputError(message, hint="A newer one may have: set `path` in [spirv-cross].")
     required = list(dict.fromkeys(needed + required_by(text)))

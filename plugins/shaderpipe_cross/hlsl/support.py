@@ -11,7 +11,7 @@ from shaderpipe.ir.types import scalar_of, width_of
 from shaderpipe_cross.hlsl.options import model_hint
 from shaderpipe_cross.hlsl.signature import has_own_entry
 from shaderpipe_cross.images import extras_of, is_level_zero
-from shaderpipe_cross.support import FOUR_OFFSETS, PRINTF, Row, refuse_missing, signs_of
+from shaderpipe_cross.support import FOUR_OFFSETS, PRINTF, Row, Signs, signs_of
 from shaderpipe_cross.variables import path_of
 
 _KEEP_DXIL = "For Direct3D 12, use the target dxil, which is the compiled shader as it was."
@@ -150,14 +150,15 @@ def run(job: Job, _: None) -> None:
     module, interface, model = job.module, interface_of(job.module), job.config.options("hlsl").shader_model
     if interface is None:
         return
-    refuse_missing(module, "HLSL output", NEVER, lambda hint: hint)
+    signs = Signs(module)
+    signs.refuse_missing("HLSL output", NEVER)
     if interface.stage == "mesh":
-        refuse_missing(module, "HLSL output of a mesh shader", IN_MESHES, lambda hint: hint)
+        signs.refuse_missing("HLSL output of a mesh shader", IN_MESHES)
         if not any(port.varying.builtin == "Position" for port in interface.outputs) and not module.source_bound:
             raise InputError("HLSL output has no mesh shaders without a position", hint=_KEEP_DXIL)
     if not has_own_entry(module, interface) and (interface.stage != "mesh" or module.source_bound):
-        refuse_missing(module, "HLSL output from SPIR-V", WITHOUT_SIGNATURE, lambda hint: hint)
+        signs.refuse_missing("HLSL output from SPIR-V", WITHOUT_SIGNATURE)
     if model >= "6.6" and _would_have_square_quads(interface):
         row = Row("quads in a row, in a group of even width and height", _QUADS, 'Set hlsl.shader-model = "6.5".')
-        refuse_missing(module, f"shader model {model}", [row], lambda hint: hint)
-    refuse_missing(module, f"shader model {model}", BY_MODEL, lambda first: model_hint(model, first))
+        signs.refuse_missing(f"shader model {model}", [row])
+    signs.refuse_missing(f"shader model {model}", BY_MODEL, lambda first: model_hint(model, first))

@@ -4,7 +4,7 @@ from shaderpipe.errors import InputError
 from shaderpipe.ir import Block, Function, Inst, Module, Op, constant_bits, located
 from shaderpipe.ir.spv import ExecutionModel, MemorySemantics
 from shaderpipe_cross.msl.divergence import divergent_blocks
-from shaderpipe_cross.variables import instructions, path_of
+from shaderpipe_cross.variables import instructions_of, path_of
 
 
 def refuse_lost_fences(module: Module, text: str) -> None:
@@ -18,7 +18,7 @@ def refuse_lost_fences(module: Module, text: str) -> None:
 
 
 def _divergent_fence(module: Module) -> Inst | None:
-    fences = {inst for inst in instructions(module) if inst.op == Op.MemoryBarrier}
+    fences = set(instructions_of(module, Op.MemoryBarrier))
     entry = module.entry_points[0]
     if not fences or entry.model != ExecutionModel.GLCompute:
         return None
@@ -46,7 +46,7 @@ def _texture(access: Inst) -> Inst:
 
 def _read_after_write(module: Module) -> Inst | None:
     """With no barrier between them."""
-    if not any(inst.op == Op.ImageRead for inst in instructions(module)):
+    if not instructions_of(module, Op.ImageRead):
         return None
     found: list[Inst] = []
     _follow_writes(module.entry_points[0].function, frozenset(), found)

@@ -7,18 +7,22 @@ spirv-cross keeps a product from being fused by writing it as fma(a, b, 0), whic
 functions from `fast` or `precise`, which have only float, and then treats the result as a half.
 """
 
+from typing import Final
+
 from shaderpipe.hooks import Job
 from shaderpipe.ir import Inst, Op
 from shaderpipe.ir.emitter import Emitter
+from shaderpipe.ir.grammar import OpSet
 from shaderpipe.ir.rewriting import rewrite
 from shaderpipe.ir.spv import GLSL, Decoration
 from shaderpipe.ir.types import length_of, width_of
 
 _FLOAT_ONLY = (GLSL.Sinh, GLSL.Cosh, GLSL.Tanh, GLSL.Atan2, GLSL.Normalize)
+_SEEN: Final = OpSet([Op.ExtInst, Op.FMul])
 
 
 def run(job: Job, _: None) -> None:
-    rewrite(job.module, _rule)
+    rewrite(job.module, _rule, _SEEN)
 
 
 def _rule(code: Emitter, inst: Inst) -> Inst | None:

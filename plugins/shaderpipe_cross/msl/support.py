@@ -6,7 +6,7 @@ from shaderpipe.ir.spv import Decoration, Dim, ExecutionModel, GroupOperation, S
 from shaderpipe.ir.types import width_of
 from shaderpipe_cross.images import extras_of, image_of, is_level_zero
 from shaderpipe_cross.msl.options import MslOptions
-from shaderpipe_cross.support import FOUR_OFFSETS, PRINTF, Row, refuse_missing, signs_of
+from shaderpipe_cross.support import FOUR_OFFSETS, PRINTF, Row, Signs, signs_of
 
 _SAMPLES = "Op.ImageSampleImplicitLod Op.ImageSampleExplicitLod"
 _COMPARISONS = "Op.ImageSampleDrefImplicitLod Op.ImageSampleDrefExplicitLod"
@@ -136,6 +136,7 @@ _IN_MESHES: list[Row[str]] = [
         "clip distances in a mesh shader", "BuiltIn.ClipDistance", "Pass the distance on, and clip in the pixel shader."
     ),
 ]
+_IN_PIXELS: list[Row[tuple[str, str]]] = [Row("SV_PrimitiveID", "BuiltIn.PrimitiveId", ("2.2", "2.3"))]
 
 
 def run(job: Job, _: None) -> None:
@@ -149,11 +150,12 @@ def run(job: Job, _: None) -> None:
     def by_argument(argument: str) -> str:
         return "" if argument in options.arguments else f'Add "{argument}" to msl.arguments, and bind as it asks.'
 
-    refuse_missing(module, "Metal", NEVER, lambda hint: hint)
+    signs = Signs(module)
+    signs.refuse_missing("Metal", NEVER)
     if any(entry.model == ExecutionModel.MeshEXT for entry in module.entry_points):
-        refuse_missing(module, "MSL output", _IN_MESHES, lambda hint: hint)
-    refuse_missing(module, "Metal", BY_ARGUMENT, by_argument)
+        signs.refuse_missing("MSL output", _IN_MESHES)
+    signs.refuse_missing("Metal", BY_ARGUMENT, by_argument)
     dialect = f"MSL {options.version} for {'iOS' if is_ios else 'macOS'}"
-    refuse_missing(module, dialect, BY_VERSION, by_version)
+    signs.refuse_missing(dialect, BY_VERSION, by_version)
     if any(entry.model == ExecutionModel.Fragment for entry in module.entry_points):
-        refuse_missing(module, dialect, [Row("SV_PrimitiveID", "BuiltIn.PrimitiveId", ("2.2", "2.3"))], by_version)
+        signs.refuse_missing(dialect, _IN_PIXELS, by_version)

@@ -3,9 +3,12 @@
 simd_shuffle(ulong x, lane)    ->    as_type<ulong>(simd_shuffle(as_type<uint2>(x), lane))
 """
 
+from typing import Final
+
 from shaderpipe.hooks import Job
 from shaderpipe.ir import Inst, Op
 from shaderpipe.ir.emitter import ALL_ONES, Emitter
+from shaderpipe.ir.grammar import OpSet
 from shaderpipe.ir.rewriting import rewrite
 from shaderpipe.ir.spv import BuiltIn, GroupOperation
 from shaderpipe.ir.types import length_of, scalar_of, width_of
@@ -24,12 +27,13 @@ _EXTREMES: dict[int, tuple[int, int]] = {
     **dict.fromkeys((Op.GroupNonUniformSMin, Op.GroupNonUniformUMin), (Op.GroupNonUniformUMin, ALL_ONES)),
     **dict.fromkeys((Op.GroupNonUniformSMax, Op.GroupNonUniformUMax), (Op.GroupNonUniformUMax, 0)),
 }
+_SEEN: Final = OpSet([Op.GroupNonUniformIAdd, *_EXTREMES, *_BY_BITS])
 
 
 def run(job: Job, _: None) -> None:
-    rewrite(job.module, _rule)
+    rewrite(job.module, _rule, _SEEN)
     if job.config.options("msl").platform == "ios":
-        rewrite(job.module, _count_votes)
+        rewrite(job.module, _count_votes, OpSet([Op.GroupNonUniformBallotBitCount]))
 
 
 def _sum(code: Emitter, inst: Inst, value: Inst) -> Inst:
@@ -52,8 +56,6 @@ def _extreme(code: Emitter, inst: Inst, value: Inst) -> Inst:
 
 def _count_votes(code: Emitter, inst: Inst) -> Inst | None:
     """spirv-cross's functions for it do not compile for iOS, where one word holds every lane."""
-    if inst.op != Op.GroupNonUniformBallotBitCount:
-        return None
     votes = code.component(inst.ref(2), 0)
     if inst.literal(1) != GroupOperation.Reduce:
         lane = code.bitcast(code.uint, code.load(built_in(code.module, BuiltIn.SubgroupLocalInvocationId, code.uint)))
