@@ -19,8 +19,6 @@ __all__ = ["BIND", "READ", "Pipeline"]
 READ = "read"
 # The pass that comes first unless the list has one that provides `BOUND`.
 BIND = "bind"
-# The targets that give the module as it is, or describe it.
-_KEEP_SPIRV = ("spirv", "header", "ir", "reflection")
 
 Result = TypeVar("Result")
 Observer = Callable[[str, Job], None]
@@ -160,15 +158,13 @@ class Pipeline:
     def write(self, job: Job, target: Target, after: Observer | None = None) -> bytes:
         """Run the target's own passes, if it has any, and write it. `job`'s reflection then has its slots."""
         own = self.passes_of(target)
-        if target.uses_module and target.name not in _KEEP_SPIRV:
-            _refuse_stream_output(job, target)
         with self._finding_line(job, target):
             return self._write_branch(job, target, own, after) if own else self._write(job, target)
 
     def _write_branch(self, job: Job, target: Target, own: list[Pass], after: Observer | None) -> bytes:
         import copy
 
-        from shaderpipe.interface.branching import branch, gather
+        from shaderpipe.interface.branching import branch, dismantle, gather
 
         branched = copy.copy(job)  # with the same lists of warnings, dependencies and timings
         branched.module, branched.facts = branch(job.module), job.facts - {EMITTED}
@@ -177,6 +173,9 @@ class Pipeline:
         data = self._write(branched, target)
         job.search = branched.search
         gather(job.module, branched.module, target.name)
+        # Another plugin's code might have kept it.
+        if after is None and all(map(self.registry.is_built_in, [target, *own])):
+            dismantle(branched.module)
         return data
 
     def _write(self, job: Job, target: Target) -> bytes:
@@ -226,13 +225,3 @@ class Pipeline:
             if problems:
                 message = f"the IR is invalid after {name!r}: {problems[0]}"
                 raise InternalError(message, file=job.source.name, hint=f"See it with --dump-after {name}.")
-
-
-def _refuse_stream_output(job: Job, target: Target) -> None:
-    """What `bind` declared, that is. SPIR-V input's own transform feedback is each target's concern."""
-    from shaderpipe.ir.spv import ExecutionMode
-
-    modes = [entry.function.mode(ExecutionMode.Xfb) for entry in job.module.entry_points]
-    if not job.module.source_bound and any(mode is not None for mode in modes):
-        message = f"stream output is not supported by the target {target.name!r}"
-        raise InputError(message, file=job.source.name, hint="Write SPIR-V, or remove bindings.stream-output.")

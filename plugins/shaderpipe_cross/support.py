@@ -16,7 +16,17 @@ from shaderpipe_cross.images import extras_of
 
 Needs = TypeVar("Needs")
 # A sign's key is its value times the number of kinds, plus its kind.
-_KINDS: Final = ['Op', 'GLSL', 'BuiltIn', 'Decoration', 'Capability', 'ExecutionModel', 'ExecutionMode', 'StorageClass', 'Dim']
+_KINDS: Final = [
+    "Op",
+    "GLSL",
+    "BuiltIn",
+    "Decoration",
+    "Capability",
+    "ExecutionModel",
+    "ExecutionMode",
+    "StorageClass",
+    "Dim",
+]
 _OP: Final = 0
 _GLSL: Final = 1
 _BUILT_IN: Final = 2
@@ -46,13 +56,16 @@ class Row(Generic[Needs]):
         self.only = only
 
 
-# Neither HLSL nor MSL has these in any version, so each needs its hint.
+# Several languages lack these in every version, so each needs its hint.
 PRINTF = Row("printf", "Op.ExtInst", "Leave it out.", lambda inst: inst.ref(0).operands[0] == "NonSemantic.DebugPrintf")
 FOUR_OFFSETS = Row(
     "gather with four offsets",
     "Op.ImageGather Op.ImageDrefGather",
     "Gather once for each offset.",
     lambda inst: "ConstOffsets" in extras_of(inst),
+)
+STREAM_OUTPUT = Row(
+    "stream output", "ExecutionMode.Xfb", "Write SPIR-V, or remove bindings.stream-output or xfb_buffer."
 )
 
 

@@ -84,6 +84,8 @@ def write(job: Job) -> bytes:
 
 def _check_modes(shader: Shader, entry: EntryPoint, has_wave_size: bool) -> None:
     survey = shader.survey
+    if entry.function.mode(ExecutionMode.Xfb) is not None:
+        raise lacks("stream output", "Write SPIR-V, or remove bindings.stream-output or xfb_buffer.")
     if has_wave_size:
         raise lacks("way to ask for a wave's size", "Remove [WaveSize], and make the shader work at any size.")
     if entry.function.mode(ExecutionMode.EarlyFragmentTests) is not None:

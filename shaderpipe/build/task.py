@@ -1,7 +1,7 @@
 """One input's translation, as a value that can be sent to a worker. It writes nothing."""
 
 import time
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from shaderpipe.config import Config
 from shaderpipe.errors import UsageError, reportable
@@ -9,9 +9,6 @@ from shaderpipe.extensions import Target
 from shaderpipe.header import content_of
 from shaderpipe.job import Job, Search, Source
 from shaderpipe.pipeline import Pipeline, collector_paused
-
-if TYPE_CHECKING:
-    from shaderpipe.ir import Module
 
 
 class Product(NamedTuple):
@@ -137,7 +134,9 @@ class _Translation:
             return
         for index in targets:
             self._write(pipeline, job, index, entry)
-        _break_cycles(job.module)
+        from shaderpipe.interface.branching import dismantle
+
+        dismantle(job.module)
 
     def _write(self, pipeline: Pipeline, job: Job, index: int, entry: str) -> None:
         name, said = self.task.targets[index], len(job.warnings)
@@ -174,16 +173,6 @@ class _Translation:
 
             text = "".join(traceback.format_exception(error)) + text
         self.errors.append(text)
-
-
-def _break_cycles(module: "Module") -> None:
-    """Freeing the IR by its reference counts costs far less than having the collector find it."""
-    for function in module.functions:
-        for block in function.blocks:
-            for phi in block.phis:
-                phi.operands.clear()
-            block.terminator.operands.clear()
-            block.merge = None
 
 
 _pipelines: dict[tuple[str, tuple[str, ...]], Pipeline] = {}

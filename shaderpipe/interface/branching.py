@@ -45,3 +45,13 @@ def gather(module: Module, branched: Module, target: str) -> None:
     for binding in own.bindings:
         if binding.origin is not None:
             binding.origin.slots.update(binding.slots)
+
+
+def dismantle(module: Module) -> None:
+    """Freeing the IR by its reference counts costs far less than having the collector find it."""
+    for function in module.functions:
+        for block in function.blocks:
+            for phi in block.phis:
+                phi.operands.clear()
+            block.terminator.operands.clear()
+            block.merge = None

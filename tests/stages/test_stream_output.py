@@ -94,7 +94,7 @@ def test_a_bad_declaration_is_refused(entries, strides, message):
 
 @pytest.mark.parametrize("target", ["glsl", "hlsl", "msl", "wgsl"])
 def test_other_targets_are_refused(target):
-    with pytest.raises(InputError, match=f"stream output is not supported by the target '{target}'"):
+    with pytest.raises(InputError, match=f"({target.upper()}|Metal)( output)? has no stream output"):
         shaderpipe.compile(FOLDER / "geometry.vs.dxil", target=target, settings=declare(entry("TAG", 1)))
 
 

@@ -10,7 +10,7 @@ from shaderpipe_cross.glsl.drivers import warn_of_drivers
 from shaderpipe_cross.glsl.extensions import extensions_for, required_by
 from shaderpipe_cross.glsl.table import TABLE
 from shaderpipe_cross.runner import translate
-from shaderpipe_cross.support import Signs
+from shaderpipe_cross.support import STREAM_OUTPUT, Signs
 
 
 def write(job: Job) -> bytes:
@@ -20,6 +20,8 @@ def write(job: Job) -> bytes:
         hint = f"Set glsl.vulkan = false for OpenGL, or glsl.version to {310 if dialect.es else 420} or later."
         raise UsageError(f"there is no {dialect}", hint=hint)
     signs = Signs(shader.module)
+    if not shader.module.source_bound:  # SPIR-V input's own transform feedback is printed as it is
+        signs.refuse_missing("GLSL output", [STREAM_OUTPUT])
     signs.refuse_missing(str(dialect), TABLE, lambda since: since.hint(dialect))
     if shader.entry.function.mode(ExecutionMode.RoundingModeRTE) is not None:
         message = "GLSL cannot ask a driver to keep infinities, NaNs and the sign of zero, as exact numerics do"

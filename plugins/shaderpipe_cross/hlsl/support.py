@@ -11,7 +11,7 @@ from shaderpipe.ir.types import scalar_of, width_of
 from shaderpipe_cross.hlsl.options import model_hint
 from shaderpipe_cross.hlsl.signature import has_own_entry
 from shaderpipe_cross.images import extras_of, is_level_zero
-from shaderpipe_cross.support import FOUR_OFFSETS, PRINTF, Row, Signs, signs_of
+from shaderpipe_cross.support import FOUR_OFFSETS, PRINTF, STREAM_OUTPUT, Row, Signs, signs_of
 from shaderpipe_cross.variables import path_of
 
 _KEEP_DXIL = "For Direct3D 12, use the target dxil, which is the compiled shader as it was."
@@ -151,6 +151,8 @@ def run(job: Job, _: None) -> None:
     if interface is None:
         return
     signs = Signs(module)
+    if not module.source_bound:
+        signs.refuse_missing("HLSL output", [STREAM_OUTPUT])
     signs.refuse_missing("HLSL output", NEVER)
     if interface.stage == "mesh":
         signs.refuse_missing("HLSL output of a mesh shader", IN_MESHES)

@@ -6,7 +6,7 @@ from shaderpipe.ir.spv import Decoration, Dim, ExecutionModel, GroupOperation, S
 from shaderpipe.ir.types import width_of
 from shaderpipe_cross.images import extras_of, image_of, is_level_zero
 from shaderpipe_cross.msl.options import MslOptions
-from shaderpipe_cross.support import FOUR_OFFSETS, PRINTF, Row, Signs, signs_of
+from shaderpipe_cross.support import FOUR_OFFSETS, PRINTF, STREAM_OUTPUT, Row, Signs, signs_of
 
 _SAMPLES = "Op.ImageSampleImplicitLod Op.ImageSampleExplicitLod"
 _COMPARISONS = "Op.ImageSampleDrefImplicitLod Op.ImageSampleDrefExplicitLod"
@@ -54,6 +54,7 @@ BY_VERSION: list[Row[tuple[str, str]]] = [
 ]
 # Each needs its hint.
 NEVER: list[Row[str]] = [
+    STREAM_OUTPUT,
     Row("geometry shaders", "ExecutionModel.Geometry", "Do the work in a vertex or a compute shader."),
     Row(
         "ray-tracing stages",
