@@ -13,7 +13,9 @@ class Copy:
 
     def __init__(self, source: Module) -> None:
         self._twins: dict[Inst, Inst] = {}
+        # Each instruction whose twin is still empty, and then that twin.
         self._pending: list[Inst] = []
+        self._no_operands: list[Operand] = []
         module = self.module = Module()
         module.version, module.source_bound = source.version, source.source_bound
         module.addressing_model, module.memory_model = source.addressing_model, source.memory_model
@@ -28,8 +30,11 @@ class Copy:
             twin.interface = self._all(entry.interface)
         module.opaque = {self.of(inst): self._operands(operands) for inst, operands in source.opaque.items()}
         shared = self._all(source.shared())
-        while self._pending:
-            self._fill(self._pending.pop())
+        at = 0
+        while at < len(self._pending):
+            self._fill(self._pending[at], self._pending[at + 1])
+            at += 2
+        self._pending = []
         for inst in shared:
             module.share(inst)
 
@@ -39,9 +44,10 @@ class Copy:
             if isinstance(inst, Block):
                 twin = Block()
             else:
-                twin = Function(None, []) if isinstance(inst, Function) else Inst(inst.op, None, [])
+                twin = Function(None, []) if isinstance(inst, Function) else Inst(inst.op, None, self._no_operands)
             self._twins[inst] = twin
             self._pending.append(inst)
+            self._pending.append(twin)
         return twin
 
     def _function(self, function: Function) -> Function:
@@ -60,8 +66,7 @@ class Copy:
     def _operands(self, operands: list[Operand]) -> list[Operand]:
         return [self.of(operand) if isinstance(operand, Inst) else operand for operand in operands]
 
-    def _fill(self, inst: Inst) -> None:
-        twin = self._twins[inst]
+    def _fill(self, inst: Inst, twin: Inst) -> None:
         twin.name, twin.id, twin.added, twin.location = inst.name, inst.id, inst.added, inst.location
         twin.type = None if inst.type is None else self.of(inst.type)
         twin.operands = self._operands(inst.operands)

@@ -6,7 +6,6 @@ Direct3D lets a device take a coarse derivative from either row of the quad, and
 """
 
 from collections.abc import Callable
-
 from typing import Final
 
 from shaderpipe.hooks import Job

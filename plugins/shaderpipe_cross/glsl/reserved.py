@@ -1,6 +1,8 @@
 """The words that no version of GLSL lets a shader declare: keywords, reserved words, types and built-in functions."""
 
-import re
+from typing import Final
+
+from shaderpipe_cross.names import reserving
 
 _WORDS = """
 active asm atomic_uint attribute bool break buffer case cast centroid class coherent common const continue default
@@ -27,8 +29,4 @@ shadow[12]D\w*  noise[1-4]  (?:dFd[xy]|fwidth)(?:Fine|Coarse)?  interpolateAt\w+
 (?:un)?pack(?:[A-Z][a-z]+[24]x)?(?:8|16|32|64)  \w+BitsTo[A-Z]\w+  (?:any|all)Invocations?(?:Equal)?
 \w+[a-z](?:EXT|ARB|NV)  GL_\w*  _?webgl_\w*
 """
-_RESERVED = re.compile("|".join(_WORDS.split() + _FAMILIES.split()))
-
-
-def is_reserved(name: str) -> bool:
-    return _RESERVED.fullmatch(name) is not None
+is_reserved: Final = reserving(_WORDS, _FAMILIES)

@@ -5,12 +5,12 @@
 Our own text names resources and members, so they must have names that spirv-cross and HLSL both leave alone.
 """
 
-import re
+from typing import Final
 
 from shaderpipe.hooks import Job
 from shaderpipe.interface.linking import interface_of
 from shaderpipe_cross.glsl import reserved
-from shaderpipe_cross.names import rename
+from shaderpipe_cross.names import rename, reserving
 from shaderpipe_cross.unnamed import prepare_names
 
 _WORDS = """
@@ -33,7 +33,7 @@ Wave(?:Active|Prefix|Read|Get|Is)\w+  QuadRead\w+  Interlocked[A-Z]\w+  \w+Memor
 (?:Resource|Sampler)DescriptorHeap  RaytracingAccelerationStructure  sp[A-Z]\w*
 (?:Line|Point|Triangle)Stream
 """
-_RESERVED = re.compile("|".join(_WORDS.split() + _FAMILIES.split()))
+_is_own: Final = reserving(_WORDS, _FAMILIES)
 
 
 def run(job: Job, _: None) -> None:
@@ -46,4 +46,4 @@ def run(job: Job, _: None) -> None:
         if port.variable is not None and port.varying.semantic and not module.source_bound:
             port.variable.name = port.variable.name or port.varying.semantic
     # spirv-cross renames GLSL's words in every language.
-    rename(module, lambda name: _RESERVED.fullmatch(name) is not None or reserved.is_reserved(name), first)
+    rename(module, lambda name: _is_own(name) or reserved.is_reserved(name), first)

@@ -5,12 +5,12 @@
 Slots are reported by name, so a resource must have one that spirv-cross, C++ and Metal's library all leave alone.
 """
 
-import re
+from typing import Final
 
 from shaderpipe.hooks import Job
 from shaderpipe.interface.linking import interface_of
 from shaderpipe_cross.glsl import reserved
-from shaderpipe_cross.names import Names, rename
+from shaderpipe_cross.names import Names, rename, reserving
 from shaderpipe_cross.unnamed import prepare_names
 
 _WORDS = """
@@ -33,12 +33,12 @@ METAL_\w+  (?:FLT|HALF|DBL)_[A-Z0-9_]+
 [SU]?(?:CHAR|SHRT|INT|LONG)_(?:BIT|MAX|MIN)  FP_ILOGB\w+  HUGE_VAL[FH]?  \w+_TRACEPOINT(?:_V)?
 M_(?:E|LOG2E|LOG10E|LN2|LN10|PI|PI_[24]|[12]_PI|2_SQRTPI|SQRT2|SQRT1_2)(?:_[FH])?
 """
-_RESERVED = re.compile("|".join(_WORDS.split() + _FAMILIES.split()))
+_is_own: Final = reserving(_WORDS, _FAMILIES)
 
 
 def _is_reserved(name: str) -> bool:
     # spirv-cross renames GLSL's words in every language.
-    return _RESERVED.fullmatch(name) is not None or reserved.is_reserved(name)
+    return _is_own(name) or reserved.is_reserved(name)
 
 
 def run(job: Job, _: None) -> None:
@@ -57,9 +57,10 @@ def run(job: Job, _: None) -> None:
     if entry.name != "main":
         entry.name = Names(_is_reserved).legal(entry.name)
     entry.function.name = ""
-    own = re.compile(rf"{'main0' if entry.name == 'main' else entry.name}(_(in|out|patchIn|patchOut))?")
+    stem = "main0" if entry.name == "main" else entry.name
+    own = {stem + suffix for suffix in ("", "_in", "_out", "_patchIn", "_patchOut")}
     resources = [variable for binding in interface.bindings for variable in binding.variables]
-    rename(module, lambda name: _is_reserved(name) or own.fullmatch(name) is not None, resources)
+    rename(module, lambda name: _is_reserved(name) or name in own, resources)
     for texture, sampler in pairs:
         sampler.variables[0].name = f"{texture.name}Smplr"
         sampler.resource = sampler.resource._replace(name=sampler.variables[0].name)

@@ -38,17 +38,24 @@ class Slot(NamedTuple):
 
 
 def read_slots(text: str) -> list[Slot]:
-    scopes: list[tuple[int | None, str]] = [(int(found[1]), found[0]) for found in _ARGUMENT_BUFFER.finditer(text)]
+    buffers = list(_ARGUMENT_BUFFER.finditer(text)) if "spvDescriptorSetBuffer" in text else []
+    scopes: list[tuple[int | None, str]] = [(int(found[1]), found[0]) for found in buffers]
     return [
         Slot(name, table, int(first), int(before or after or 1), scope)
-        for scope, part in [*scopes, (None, _ARGUMENT_BUFFER.sub("", text))]
-        for before, name, table, first, after in _ARGUMENT.findall(part)
+        for scope, part in [*scopes, (None, _ARGUMENT_BUFFER.sub("", text) if buffers else text)]
+        for before, name, table, first, after in _ARGUMENT.findall(lines_with("[[", part))
     ]
 
 
-def check_slots(text: str, hint: str = _HINT) -> None:
+def lines_with(word: str, text: str) -> str:
+    """To narrow a search, since patterns that start with a name are slow."""
+    return "\n".join([line for line in text.split("\n") if word in line]) if word in text else ""
+
+
+def check_slots(text: str, hint: str = _HINT) -> list[Slot]:
+    slots = read_slots(text)
     previous: Slot | None = None
-    for slot in sorted(read_slots(text), key=lambda each: (each.argument_buffer or 0, each.table, each.first)):
+    for slot in sorted(slots, key=lambda each: (each.argument_buffer or 0, each.table, each.first)):
         size = _TABLE_SIZES.get(slot.table)
         if size is not None and slot.first + slot.length > size:
             message = f"{slot.name!r} needs {slot.table} slot {max(slot.first, size)}, and Metal has {size}"
@@ -62,18 +69,19 @@ def check_slots(text: str, hint: str = _HINT) -> None:
                 hint = 'Leave room for the array in [bindings], or set msl.slots = "packed".'
             raise InputError(f"{previous.name!r} and {slot.name!r} share {where} {slot.first}", hint=hint)
         previous = slot
+    return slots
 
 
-def reflect_slots(text: str, interface: Interface) -> list[str]:
+def reflect_slots(slots: list[Slot], interface: Interface) -> list[str]:
     """Give each binding its slot, and list what spirv-cross added. The result has the names of those."""
-    slots = read_slots(text)
     for binding in interface.bindings:
-        found = [slot for slot in slots if slot.name in _spellings(binding)]
+        names = _spellings(binding)
+        found = [slot for slot in slots if slot.name in names]
         if found:
             binding.slots["msl"] = min(found, key=lambda slot: slot.first).reflected()
             if binding.resource.count == 0:
                 binding.slots["msl"]["length"] = found[0].length
-        slots = [slot for slot in slots if slot not in found]
+        slots = [slot for slot in slots if slot.name not in names]
     for slot in slots:
         is_written = _WRITTEN.fullmatch(slot.name) is not None
         kind = "raw-buffer" if is_written else "constant-buffer"
@@ -85,7 +93,7 @@ def reflect_slots(text: str, interface: Interface) -> list[str]:
 
 def _spellings(binding: Binding) -> set[str]:
     """Views of one buffer come in as one pointer, and an array of buffers as one for each element."""
-    names = set()
+    names: set[str] = set()
     for variable in binding.variables:
         place = variable.decoration(Decoration.DescriptorSet) or 0, variable.decoration(Decoration.Binding) or 0
         names |= {variable.name, "spvBufferAliasSet{}Binding{}".format(*place)}

@@ -12,7 +12,7 @@ from shaderpipe.spirv.writer import write_spirv
 from shaderpipe_cross.msl.fences import refuse_lost_fences
 from shaderpipe_cross.msl.options import MslOptions
 from shaderpipe_cross.msl.resources import are_slots_fixed, argument_buffers
-from shaderpipe_cross.msl.slots import REGISTER_HINT, check_slots, reflect_slots
+from shaderpipe_cross.msl.slots import REGISTER_HINT, Slot, check_slots, lines_with, reflect_slots
 from shaderpipe_cross.runner import translate
 
 _ENTRY = re.compile(r"^(?:\[\[.*?\]\] )*(kernel|vertex|fragment|\[\[(?:mesh|object)\]\]) (\w+) (\w+)\(", re.MULTILINE)
@@ -24,15 +24,16 @@ _NEWER = "A newer spirv-cross can write it"
 def write(job: Job) -> bytes:
     options: MslOptions = job.config.options("msl")
     interface = interface_of(job.module)
-    # Whatever `emit` was told, since slots are found by name.
-    job.spirv = write_spirv(job.module)
+    if job.config.values.get("emit") or "emit" not in job.config.passes:
+        # Whatever `emit` was told, since slots are found by name.
+        job.spirv = write_spirv(job.module)
     text = translate(job, "msl", _arguments(options, interface) + ["--msl-decoration-binding"] * are_slots_fixed(job))
     if options.slots == "packed":
-        check_slots(text)
+        slots = check_slots(text)
     else:
-        check_slots(text, REGISTER_HINT if options.slots == "register" else "Number the registers as SDL asks.")
+        slots = check_slots(text, REGISTER_HINT if options.slots == "register" else "Number the registers as SDL asks.")
     if interface is not None:
-        _describe(text, interface, options)
+        _describe(text, slots, interface, options)
         refuse_lost_fences(job.module, text)
     return text.encode()
 
@@ -55,7 +56,7 @@ def _arguments(options: MslOptions, interface: Interface | None) -> list[str]:
     return arguments
 
 
-def _describe(text: str, interface: Interface, options: MslOptions) -> None:
+def _describe(text: str, slots: list[Slot], interface: Interface, options: MslOptions) -> None:
     entry = _ENTRY.search(text)
     if entry is None:
         raise InputError(f"this spirv-cross writes no {interface.stage} shaders in MSL", hint=f"{_NEWER}.")
@@ -64,20 +65,26 @@ def _describe(text: str, interface: Interface, options: MslOptions) -> None:
         message = "spirv-cross drops the outputs of a vertex function that writes to a resource"
         raise InputError(message, hint="Do the writing in a compute shader, or in a draw with no outputs.")
     _refuse_emulated_atomics(text, interface)
-    added = reflect_slots(text, interface)
+    added = reflect_slots(slots, interface)
     if added and options.slots == "sdl3":
         hint = "Pass a buffer's length in a uniform buffer, and keep atomics in buffers."
         raise InputError(f"the shader needs the buffer {added[0]} in MSL, which SDL does not bind", hint=hint)
     interface.targets["msl"] = {
         "entry": entry[3],
         "arguments": ["-fno-fast-math"] * ("SignedZeroInfNanPreserve" in interface.stated.capabilities),
-        "function_constants": {name: int(number) for name, number in _FUNCTION_CONSTANT.findall(text)},
-        "attributes": {name: int(number) for name, number in _ATTRIBUTE.findall(text)},
+        "function_constants": _numbered(_FUNCTION_CONSTANT, lines_with("[[function_constant(", text)),
+        "attributes": _numbered(_ATTRIBUTE, lines_with("[[attribute(", text)),
     }
+
+
+def _numbered(pattern: re.Pattern[str], text: str) -> dict[str, int]:
+    return {name: int(number) for name, number in pattern.findall(text)}
 
 
 def _refuse_emulated_atomics(text: str, interface: Interface) -> None:
     """Before MSL 3.1 they go to the buffer behind a linear texture, which has one or two dimensions and no layers."""
+    if "_atomic" not in text:
+        return
     for binding in interface.bindings:
         for variable in binding.variables:
             if re.search(rf"atomic_u?int\* {variable.name}_atomic\b", text):
