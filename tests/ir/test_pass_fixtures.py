@@ -13,6 +13,7 @@ from shaderpipe.analysis.verifier import verify
 from shaderpipe.config import Config
 from shaderpipe.errors import InputError
 from shaderpipe.extensions import Pass
+from shaderpipe.interface.linking import decode_interface
 from shaderpipe.job import Job, Source
 from shaderpipe.text.parser import parse_module
 from shaderpipe.text.printer import print_module
@@ -35,11 +36,15 @@ def run_pass(name, text):
     job = Job(Source(text.encode()), config)
     job.module, job.facts = parse_module(text), set(step.needs)
     assert verify(job.module, job.facts) == [], "the input is not what the pass needs"
+    # A target's passes need an interface. Its JSON would drown the code, so it is printed only if it was stated.
+    stated = job.module.description
+    job.module.description = stated or decode_interface(job.module)
     try:
         config.registry.call(step, step.run, job, config.options(name))
     except InputError as error:
         return f"{error}\n"
     assert verify(job.module, job.facts.difference(step.breaks).union(step.provides)) == []
+    job.module.description = stated and job.module.description
     return print_module(job.module) + "".join(f"; {warning}\n" for warning in job.warnings)
 
 
