@@ -91,7 +91,7 @@ def assign(job: Job, interface: Interface) -> None:
             binding.resource = binding.resource._replace(combined=group.role == "sampled")
             binding.place(group.set, number)
     interface.bindings = [each for each in interface.bindings if any(each in numbers for numbers in members.values())]
-    sizes = () if interface.entry is None else group_size(interface.entry)
+    sizes = () if interface.entry is None else group_size(job.module, interface.entry.function)
     threads = {f"threadcount_{axis}": size for axis, size in zip("xyz", sizes, strict=False)}
     interface.stated = interface.stated._replace(sdl3=counts | threads)
 

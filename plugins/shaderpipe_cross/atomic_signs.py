@@ -6,9 +6,11 @@
 Shared memory takes the sign that all its atomics have. A buffer keeps its declaration, which stages must agree on.
 """
 
+from typing import Final
+
 from shaderpipe.analysis.uses import Uses
 from shaderpipe.hooks import Job
-from shaderpipe.interface.decoding import peel_arrays
+from shaderpipe.interface.decoding import element_type
 from shaderpipe.ir import Inst, Module, Op, Operand, op_name
 from shaderpipe.ir.emitter import Emitter, finish
 from shaderpipe.ir.rewriting import rewrite
@@ -18,7 +20,7 @@ from shaderpipe_cross.outlining import Outliner
 from shaderpipe_cross.variables import add_variable, instructions_of, path_of, remove_variables, with_element
 
 # Each one's plain counterpart, and whether it is signed.
-_ORDERED: dict[int, tuple[int, bool]] = {
+_ORDERED: Final[dict[int, tuple[int, bool]]] = {
     Op.AtomicSMin: (GLSL.SMin, True),
     Op.AtomicSMax: (GLSL.SMax, True),
     Op.AtomicUMin: (GLSL.UMin, False),
@@ -44,7 +46,7 @@ def _is_mismatched(inst: Inst) -> bool:
 
 def _change_sign(module: Module, variable: Inst) -> None:
     """Unless it holds more than integers, or is used with both signs or as a whole."""
-    uses, old = Uses(module), peel_arrays(variable.result_type.ref(1))[0]
+    uses, old = Uses(module), element_type(variable)
     pointers = set(uses.pointers_into(variable))
     accesses = {user for pointer in pointers for user in uses.users(pointer) if user not in pointers}
     for user in accesses:

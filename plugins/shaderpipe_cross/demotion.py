@@ -4,6 +4,8 @@ demote; color = x            ->    discard; color = x
 demote; buffer = ddx(x)      ->    discarded = true; d = ddx(x); if (!discarded) buffer = d; if (discarded) discard
 """
 
+from typing import Final
+
 from shaderpipe.analysis.effects import Convergence
 from shaderpipe.errors import InputError
 from shaderpipe.hooks import Job
@@ -14,8 +16,8 @@ from shaderpipe.ir.spv import BuiltIn, StorageClass
 from shaderpipe_cross.outlining import Outliner
 from shaderpipe_cross.variables import add_variable, at_end, built_in, instructions_of
 
-_SHARED_MEMORY = (StorageClass.StorageBuffer, StorageClass.Uniform, StorageClass.PhysicalStorageBuffer)
-_NEED_HELPERS = (Op.IsHelperInvocationEXT, Op.BeginInvocationInterlockEXT, Op.EndInvocationInterlockEXT)
+_SHARED_MEMORY: Final = (StorageClass.StorageBuffer, StorageClass.Uniform, StorageClass.PhysicalStorageBuffer)
+_NEED_HELPERS: Final = (Op.IsHelperInvocationEXT, Op.BeginInvocationInterlockEXT, Op.EndInvocationInterlockEXT)
 
 
 def run(job: Job, _: None) -> None:

@@ -1,10 +1,12 @@
 """The operands of instructions on images."""
 
+from typing import Final
+
 from shaderpipe.ir import Inst, Op, constant_bits
 from shaderpipe.ir.spv import ImageOperands
 
 # In the order of an instruction's operands.
-_EXTRAS = ("Bias", "Lod", "Grad", "ConstOffset", "Offset", "ConstOffsets", "Sample", "MinLod")
+_EXTRAS: Final = ("Bias", "Lod", "Grad", "ConstOffset", "Offset", "ConstOffsets", "Sample", "MinLod")
 
 
 def image_of(inst: Inst) -> Inst:

@@ -4,13 +4,14 @@ The text languages cannot pass a pointer into a buffer, so the function finds it
 """
 
 from collections.abc import Callable
+from typing import Final
 
 from shaderpipe.ir import Function, Inst, Module, Op, Operand
 from shaderpipe.ir.emitter import Emitter, start_function
 from shaderpipe.ir.spv import Decoration
 
-_HANDLES = (Op.TypePointer, Op.TypeImage)
-_LEADS_TO_HANDLE = (Op.AccessChain, Op.InBoundsAccessChain, Op.ImageTexelPointer, Op.CopyObject, Op.Load)
+_HANDLES: Final = (Op.TypePointer, Op.TypeImage)
+_LEADS_TO_HANDLE: Final = (Op.AccessChain, Op.InBoundsAccessChain, Op.ImageTexelPointer, Op.CopyObject, Op.Load)
 
 
 class Outliner:

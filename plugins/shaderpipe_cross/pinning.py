@@ -6,13 +6,15 @@ spirv-cross writes a value where it is used. After `||`, `&&` or `?`, only some 
 operation and leaves a derivative undefined. It may also move a call into a branch. A variable holds either in place.
 """
 
+from typing import Final
+
 from shaderpipe.analysis.effects import Convergence
 from shaderpipe.hooks import Job
 from shaderpipe.ir import Inst, Op
 from shaderpipe.ir.emitter import Emitter
 from shaderpipe.ir.rewriting import rewrite
 
-_SHORT_CIRCUITS = (Op.LogicalOr, Op.LogicalAnd, Op.Select)
+_SHORT_CIRCUITS: Final = (Op.LogicalOr, Op.LogicalAnd, Op.Select)
 
 
 def run(job: Job, _: None) -> None:

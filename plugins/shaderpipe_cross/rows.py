@@ -6,7 +6,7 @@ cbuffer { double2 pairs[2][2]; }  pairs[i][0].x    ->    cbuffer { uint4 data[4]
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
-from shaderpipe.interface.decoding import peel_arrays
+from shaderpipe.interface.decoding import element_type, peel_arrays
 from shaderpipe.interface.linking import interface_of
 from shaderpipe.interface.model import Binding
 from shaderpipe.ir import Inst, Module, Op, constant_bits
@@ -38,7 +38,7 @@ def as_rows(module: Module, takes: Callable[[Inst], bool], splits: bool = False)
         if stated.kind in ("constant-buffer", "push-constants") and (stated.register or stated.count == 0):
             for variable in binding.variables:
                 sharing.setdefault(variable, []).append(binding)
-    blocks = {variable: peel_arrays(variable.result_type.ref(1))[0] for variable in sharing}
+    blocks = {variable: element_type(variable) for variable in sharing}
     rows: dict[Inst, list[_Rows]] = {}
     for variable, bindings in sharing.items():
         if splits and any(binding.resource.offset for binding in bindings):

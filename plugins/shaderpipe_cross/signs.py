@@ -16,13 +16,13 @@ from shaderpipe.ir.rewriting import rewrite
 from shaderpipe.ir.spv import GLSL
 from shaderpipe.ir.types import length_of, scalar_of, width_of
 
-_WAVE = (Op.GroupNonUniformSMin, Op.GroupNonUniformSMax)
-_SIGNED = (
+_WAVE: Final = (Op.GroupNonUniformSMin, Op.GroupNonUniformSMax)
+_SIGNED: Final = (
     *(Op.SDiv, Op.SRem, Op.SMod, Op.SNegate, Op.ShiftRightArithmetic, Op.SConvert, Op.ConvertSToF, Op.ConvertFToS),
     *(Op.SLessThan, Op.SLessThanEqual, Op.SGreaterThan, Op.SGreaterThanEqual),
     *_WAVE,
 )
-_SIGNED_FUNCTIONS = (GLSL.SAbs, GLSL.SSign, GLSL.SMin, GLSL.SMax, GLSL.SClamp)
+_SIGNED_FUNCTIONS: Final = (GLSL.SAbs, GLSL.SSign, GLSL.SMin, GLSL.SMax, GLSL.SClamp)
 _SEEN: Final = OpSet([Op.FOrdNotEqual, Op.ExtInst, *_SIGNED])
 
 

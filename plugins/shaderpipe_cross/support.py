@@ -57,14 +57,16 @@ class Row(Generic[Needs]):
 
 
 # Several languages lack these in every version, so each needs its hint.
-PRINTF = Row("printf", "Op.ExtInst", "Leave it out.", lambda inst: inst.ref(0).operands[0] == "NonSemantic.DebugPrintf")
-FOUR_OFFSETS = Row(
+PRINTF: Final = Row(
+    "printf", "Op.ExtInst", "Leave it out.", lambda inst: inst.ref(0).operands[0] == "NonSemantic.DebugPrintf"
+)
+FOUR_OFFSETS: Final = Row(
     "gather with four offsets",
     "Op.ImageGather Op.ImageDrefGather",
     "Gather once for each offset.",
     lambda inst: "ConstOffsets" in extras_of(inst),
 )
-STREAM_OUTPUT = Row(
+STREAM_OUTPUT: Final = Row(
     "stream output", "ExecutionMode.Xfb", "Write SPIR-V, or remove bindings.stream-output or xfb_buffer."
 )
 

@@ -1,6 +1,7 @@
 """Adding, replacing and finding global variables, also in a module that was read from SPIR-V and lists them itself."""
 
 from collections.abc import Callable
+from typing import Final
 
 from shaderpipe.ir import Block, Inst, Module, Op
 from shaderpipe.ir.emitter import Emitter
@@ -8,8 +9,8 @@ from shaderpipe.ir.grammar import OpSet
 from shaderpipe.ir.rewriting import insert_before
 from shaderpipe.ir.spv import Decoration, StorageClass
 
-CHAINS = (Op.AccessChain, Op.InBoundsAccessChain)
-_SPIRV_1_4 = 0x10400
+CHAINS: Final = (Op.AccessChain, Op.InBoundsAccessChain)
+_SPIRV_1_4: Final = 0x10400
 
 
 def instructions(module: Module) -> list[Inst]:

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from shaderpipe.errors import InputError
-from shaderpipe.interface.decoding import peel_arrays
+from shaderpipe.interface.decoding import element_type
 from shaderpipe.interface.model import Binding
 from shaderpipe.ir import Inst, Module, Op, located
 from shaderpipe_cross.variables import instructions, path_of, remove_variables, with_element
@@ -12,7 +12,7 @@ from shaderpipe_cross.variables import instructions, path_of, remove_variables, 
 def merge_images(module: Module, binding: Binding, declared: Callable[[list[Inst]], Inst]) -> None:
     """`declared(types)` gives the one image type, from those of the variables."""
     first = binding.variables[0]
-    images = [peel_arrays(variable.result_type.ref(1))[0] for variable in binding.variables]
+    images = [element_type(variable) for variable in binding.variables]
     if any(image.operands[0] is not images[0].operands[0] for image in images):
         hint = "Declare a second resource for the atomics or the raw gathers, and bind the texture to both."
         raise located(first.location, InputError(f"{first.name!r} is used with two types of texel", hint=hint))

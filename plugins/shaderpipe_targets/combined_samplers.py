@@ -10,7 +10,7 @@ from __future__ import annotations
 
 from typing import Final
 
-from shaderpipe.interface.decoding import Layouts, peel_arrays, resource_of
+from shaderpipe.interface.decoding import Layouts, element_type, peel_arrays, resource_of
 from shaderpipe.interface.linking import interface_of
 from shaderpipe.interface.model import Binding, Interface
 from shaderpipe.ir import Inst, Module, Op
@@ -20,7 +20,6 @@ from shaderpipe.ir.spv import Dim, StorageClass
 from shaderpipe.job import Job
 from shaderpipe_targets.resources import (
     bindings_of,
-    element_type,
     free_run,
     is_step,
     move_to_end,

@@ -10,7 +10,7 @@ the array's record and origin. An index past the end takes the last element.
 from __future__ import annotations
 
 from shaderpipe.errors import InputError
-from shaderpipe.interface.decoding import peel_arrays
+from shaderpipe.interface.decoding import element_type, peel_arrays
 from shaderpipe.interface.linking import interface_of
 from shaderpipe.interface.model import Binding, Interface
 from shaderpipe.ir import Block, Inst, Module, Op, Operand, constant_bits, located
@@ -20,7 +20,6 @@ from shaderpipe.job import Job
 from shaderpipe_targets.options import MAX_ELEMENTS, ArrayOptions
 from shaderpipe_targets.resources import (
     bindings_of,
-    element_type,
     free_run,
     is_step,
     label_of,

@@ -6,7 +6,7 @@ from typing import Final
 
 from shaderpipe.analysis.uses import Uses
 from shaderpipe.errors import InputError
-from shaderpipe.interface.decoding import peel_arrays
+from shaderpipe.interface.decoding import element_type
 from shaderpipe.interface.linking import interface_of
 from shaderpipe.interface.model import Binding, Interface
 from shaderpipe.ir import Inst, Module, Op, located
@@ -24,11 +24,6 @@ def bindings_of(module: Module) -> list[Binding]:
 
 def label_of(binding: Binding) -> str:
     return binding.resource.name or binding.resource.register or f"binding {binding.resource.binding}"
-
-
-def element_type(variable: Inst) -> Inst:
-    """The type of one descriptor."""
-    return peel_arrays(variable.result_type.ref(1))[0]
 
 
 def image_type(variable: Inst) -> Inst | None:

@@ -69,7 +69,7 @@ class StandIn:
                 if block.terminator.op in _ENDINGS:
                     self._absorb(Builder(module, function, block), [module.u32(Op.Kill)])
                     block.terminator = Inst(Op.Return, None, [])
-        self._size = group_size(entry)
+        self._size = group_size(module, entry.function)
         self._program = Program(module, self._wrapper(entry.function, inputs), checks=True)
 
     def _wrapper(self, inner: Inst, inputs: list[Inst]) -> Any:

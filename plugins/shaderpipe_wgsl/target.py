@@ -5,9 +5,10 @@ from __future__ import annotations
 from typing import Final
 
 from shaderpipe.errors import InputError
+from shaderpipe.interface.decoding import stated_group_size
 from shaderpipe.interface.linking import interface_of
 from shaderpipe.ir import EntryPoint, Inst, Module, Op, constant_bits
-from shaderpipe.ir.spv import BuiltIn, Decoration, ExecutionMode, StorageClass
+from shaderpipe.ir.spv import Decoration, ExecutionMode, StorageClass
 from shaderpipe.job import Job
 from shaderpipe_wgsl.features import lacks
 from shaderpipe_wgsl.flow.building import build
@@ -58,7 +59,8 @@ def write(job: Job) -> bytes:
         body = Body(shader, routine)
         texts += body.text(f"fn {shader.globals[routine.function].text}({', '.join(body.parameters)}){result}", [])
     body = Body(shader, routines[-1], entry.returned)
-    size = _group_size(module, entry_point)
+    stated = stated_group_size(module, entry_point.function)
+    size = [each if isinstance(each, Inst) else module.u32(each) for each in stated]
     heading = _heading(shader, entry, name, size)
     late = [f"{shader.globals[each].text} = {body.code.declared(each.ref(1)).text};" for each in variables.late]
     texts += body.text(heading, entry.prologue + late)
@@ -113,14 +115,6 @@ def _shape(module: Module, routines: list[Routine], shader: Shader) -> None:
             shader.shared_loads = loads
     for routine in routines:
         outline(routine)
-
-
-def _group_size(module: Module, entry: EntryPoint) -> list[Inst]:
-    for inst in module.globals:
-        if inst.annotations is not None and inst.decoration(Decoration.BuiltIn) == BuiltIn.WorkgroupSize:
-            return [inst.ref(axis) for axis in range(3)]
-    sizes = entry.function.mode(ExecutionMode.LocalSize) or entry.function.mode(ExecutionMode.LocalSizeId) or []
-    return [size if isinstance(size, Inst) else module.u32(int(size)) for size in sizes]
 
 
 def _heading(shader: Shader, entry: Entry, name: str, size: list[Inst]) -> str:

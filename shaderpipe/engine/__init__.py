@@ -14,11 +14,11 @@ finds races, records coverage and stops at `fuel`. It needs nothing outside the 
 
 from shaderpipe.engine.layout import ARRAYS, SCALARS, Layout, count_of
 from shaderpipe.engine.memory import Image, Race, Trace
-from shaderpipe.engine.program import PUSH_CONSTANTS, Program, group_size, slot_of
+from shaderpipe.engine.program import PUSH_CONSTANTS, Program, slot_of
 from shaderpipe.engine.runtime import OutOfFuelError, UnsupportedError, to_float
 from shaderpipe.engine.values import comes_from_float
 
 __all__ = [
     "ARRAYS", "PUSH_CONSTANTS", "SCALARS", "Image", "Layout", "OutOfFuelError", "Program", "Race", "Trace",
-    "UnsupportedError", "comes_from_float", "count_of", "group_size", "slot_of", "to_float",
+    "UnsupportedError", "comes_from_float", "count_of", "slot_of", "to_float",
 ]  # fmt: skip

@@ -12,8 +12,9 @@ from shaderpipe.engine.layout import ARRAYS, Layout
 from shaderpipe.engine.memory import Image, Memory, Texels, Trace, unflatten
 from shaderpipe.engine.values import Mode
 from shaderpipe.errors import UsageError
-from shaderpipe.ir import Function, Inst, Module, Op, constant_bits
-from shaderpipe.ir.spv import Decoration, ExecutionMode, StorageClass
+from shaderpipe.interface.decoding import group_size
+from shaderpipe.ir import Function, Inst, Module, Op
+from shaderpipe.ir.spv import Decoration, StorageClass
 
 PUSH_CONSTANTS = (-1, -1)
 Resources = Mapping[tuple[int, int], Any]
@@ -26,11 +27,6 @@ def slot_of(variable: Inst) -> tuple[int, int]:
     if variable.literal(0) == StorageClass.PushConstant:
         return PUSH_CONSTANTS
     return variable.decoration(Decoration.DescriptorSet) or 0, variable.decoration(Decoration.Binding) or 0
-
-
-def group_size(function: Function) -> tuple[int, ...]:
-    sizes = function.mode(ExecutionMode.LocalSize) or function.mode(ExecutionMode.LocalSizeId) or [1, 1, 1]
-    return tuple((constant_bits(size) or 1) if isinstance(size, Inst) else int(size) for size in sizes)
 
 
 class Program:
@@ -56,7 +52,7 @@ class Program:
         self._code = compile(self.source, "<shader>", "exec")
         # The blocks that can be reached, in the order of `Trace.covered`. Empty without checks.
         self.blocks = self._compiler.blocks
-        self.group_size = group_size(function)
+        self.group_size = tuple(size or 1 for size in group_size(module, function)) or (1, 1, 1)
 
     def call(self, resources: Resources, *arguments: Any, fuel: int = _PLENTY) -> Any:
         """Run the function once, as invocation 0 of group 0, and give its result."""

@@ -7,10 +7,10 @@ from struct import calcsize, unpack_from
 from typing import Final
 
 from shaderpipe.errors import InputError
-from shaderpipe.ir.core import Inst
+from shaderpipe.ir.core import Function, Inst
 from shaderpipe.ir.grammar_tables import ENUMERANTS
-from shaderpipe.ir.module import EntryPoint, Module, constant_bits
-from shaderpipe.ir.spv import Decoration, Dim, ExecutionMode, ExecutionModel, Op, StorageClass
+from shaderpipe.ir.module import Module, constant_bits
+from shaderpipe.ir.spv import BuiltIn, Decoration, Dim, ExecutionMode, ExecutionModel, Op, StorageClass
 from shaderpipe.reflection import Constant, Member, Resource, Varying
 
 __all__ = [
@@ -18,12 +18,14 @@ __all__ = [
     "Layouts",
     "block_kind",
     "descriptor_type",
+    "element_type",
     "group_size",
     "peel_arrays",
     "resource_of",
     "resource_variables",
     "scalar_name",
     "specialization_constants",
+    "stated_group_size",
     "varying_of",
 ]
 
@@ -43,6 +45,7 @@ STAGES: Final[dict[int, str]] = {
     ExecutionModel.MissKHR: "miss",
     ExecutionModel.CallableKHR: "callable",
 }
+_GROUPED: Final = (ExecutionModel.GLCompute, ExecutionModel.TaskEXT, ExecutionModel.MeshEXT)
 _DIMENSIONS: Final = {Dim.Dim1D: "1d", Dim.Dim2D: "2d", Dim.Dim3D: "3d", Dim.Cube: "cube"}
 _BOUND: Final = (
     StorageClass.UniformConstant,
@@ -66,9 +69,27 @@ def resource_variables(module: Module) -> list[Inst]:
     return [inst for inst in module.globals if inst.op == Op.Variable and inst.literal(0) in _BOUND]
 
 
-def group_size(entry: EntryPoint) -> tuple[int, ...]:
-    sizes = entry.function.mode(ExecutionMode.LocalSize) or entry.function.mode(ExecutionMode.LocalSizeId) or []
-    return tuple([size if isinstance(size, int) else _length(size) for size in sizes if not isinstance(size, str)])
+def element_type(variable: Inst) -> Inst:
+    """What a variable holds, less any arrays: for a resource, the type of one descriptor."""
+    type = variable.result_type.ref(1)
+    while type.op == Op.TypeArray or type.op == Op.TypeRuntimeArray:
+        type = type.ref(0)
+    return type
+
+
+def stated_group_size(module: Module, function: Function) -> list[Inst | int]:
+    """Numbers or constants; none if the function has no groups. The built-in WorkgroupSize overrides the mode."""
+    if any([entry.function is function and entry.model in _GROUPED for entry in module.entry_points]):
+        for inst in module.globals:
+            is_composite = inst.op == Op.ConstantComposite or inst.op == Op.SpecConstantComposite
+            if is_composite and inst.decoration(Decoration.BuiltIn) == BuiltIn.WorkgroupSize:
+                return [inst.ref(axis) for axis in range(3)]
+    sizes = function.mode(ExecutionMode.LocalSize) or function.mode(ExecutionMode.LocalSizeId) or []
+    return [size for size in sizes if not isinstance(size, str)]
+
+
+def group_size(module: Module, function: Function) -> tuple[int, ...]:
+    return tuple([size if isinstance(size, int) else _length(size) for size in stated_group_size(module, function)])
 
 
 def _length(value: Inst) -> int:
@@ -150,7 +171,7 @@ def _or_none(value: int | None) -> int:
 def descriptor_type(variable: Inst) -> str:
     """What must be bound: "storage", "uniform", "push", "storage_texel", "uniform_texel", "storage_image", "image",
     "sampler", "scene" or "combined" (an image with its sampler)."""
-    type, storage = peel_arrays(variable.result_type.ref(1))[0], variable.literal(0)
+    type, storage = element_type(variable), variable.literal(0)
     if type.op == Op.TypeStruct:
         if storage == StorageClass.StorageBuffer or type.decoration(Decoration.BufferBlock) is not None:
             return "storage"

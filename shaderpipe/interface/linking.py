@@ -7,7 +7,7 @@ from shaderpipe.interface.decoding import (
     STAGES,
     Layouts,
     block_kind,
-    peel_arrays,
+    element_type,
     resource_of,
     resource_variables,
     varying_of,
@@ -68,7 +68,7 @@ def _of_class(insts: list[Inst], storage: int) -> list[Inst]:
 def _holds(variable: Inst, resource: Resource) -> bool:
     if block_kind(variable) or resource.kind in ("push-constants", "shader-record"):
         return block_kind(variable) == resource.kind
-    is_sampler = peel_arrays(variable.result_type.ref(1))[0].op == Op.TypeSampler
+    is_sampler = element_type(variable).op == Op.TypeSampler
     if not resource.used or (resource.combined and is_sampler != (resource.kind == "sampler")):
         return False
     binding = variable.decoration(Decoration.Binding)

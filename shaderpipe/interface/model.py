@@ -165,7 +165,7 @@ class Interface(Description):
         entry = self.entry
         return self.stated._replace(
             entry=self.stated.entry if entry is None else entry.name,
-            group_size=self.stated.group_size if entry is None else group_size(entry) or self.stated.group_size,
+            group_size=(() if entry is None else group_size(module, entry.function)) or self.stated.group_size,
             inputs=tuple([port.current() for port in self.inputs]),
             outputs=tuple([port.current() for port in self.outputs]),
             resources=tuple(resources),

@@ -246,3 +246,33 @@ def test_a_missing_program_says_how_to_install_it(tmp_path, monkeypatch):
 def test_a_version_of_the_other_dialect_is_refused():
     with pytest.raises(shaderpipe.UsageError, match="version 310 needs es = true"):
         translate(VERTEX, "glsl", version=310)
+
+
+OVERRIDDEN_SIZE = """
+OpCapability Shader
+OpMemoryModel Logical GLSL450
+OpEntryPoint GLCompute %main "main"
+OpExecutionMode %main LocalSize 1 1 1
+OpDecorate %size BuiltIn WorkgroupSize
+%void = OpTypeVoid
+%signature = OpTypeFunction %void
+%uint = OpTypeInt 32 0
+%uint3 = OpTypeVector %uint 3
+%two = OpConstant %uint 2
+%eight = OpConstant %uint 8
+%size = OpConstantComposite %uint3 %eight %two %two
+%main = OpFunction %void None %signature
+%entry = OpLabel
+OpReturn
+OpFunctionEnd
+"""
+
+
+@pytest.mark.parametrize(
+    ("target", "said"),
+    [("glsl", "local_size_x = 8,"), ("hlsl", "numthreads(8, 2, 2)"), ("wgsl", "@workgroup_size(8, 2, 2)")],
+)
+def test_the_built_in_group_size_overrides_the_mode(target, said):
+    result = shaderpipe.compile(assemble(OVERRIDDEN_SIZE), target=target)
+    assert said in result.data.decode()
+    assert result.reflection["group_size"] == [8, 2, 2]

@@ -6,6 +6,8 @@
 gl_InstanceID counts from 0, as Direct3D's id does. gl_VertexID does not, and gl_BaseVertex is 0 in glDrawArrays.
 """
 
+from typing import Final
+
 from shaderpipe.analysis.uses import Uses
 from shaderpipe.hooks import Job
 from shaderpipe.ir import Inst, Op
@@ -16,7 +18,7 @@ from shaderpipe_cross.glsl.dialect import NEVER, Shader
 from shaderpipe_cross.glsl.uniforms import uniform
 from shaderpipe_cross.variables import add_variable, remove_variables
 
-_REPLACED = (BuiltIn.InstanceIndex, BuiltIn.BaseInstance, BuiltIn.BaseVertex)
+_REPLACED: Final = (BuiltIn.InstanceIndex, BuiltIn.BaseInstance, BuiltIn.BaseVertex)
 
 
 def run(job: Job, _: None) -> None:

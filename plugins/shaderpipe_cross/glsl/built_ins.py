@@ -20,11 +20,17 @@ from shaderpipe.ir.types import is_signed
 from shaderpipe_cross.glsl.dialect import NEVER, Shader
 from shaderpipe_cross.variables import CHAINS, add_variable, remove_variables
 
-_SIGNED = (BuiltIn.InvocationId, BuiltIn.PatchVertices, BuiltIn.ViewIndex, BuiltIn.DeviceIndex, BuiltIn.ShadingRateKHR)
-_PER_VERTEX = (BuiltIn.Position, BuiltIn.PointSize, BuiltIn.ClipDistance, BuiltIn.CullDistance)
-_DEPTHS = (ExecutionMode.DepthLess, ExecutionMode.DepthGreater, ExecutionMode.DepthUnchanged)
-_ARRAYED_INPUTS = ("hull", "domain", "geometry")
-_ARRAYED_OUTPUTS = ("hull", "mesh")
+_SIGNED: Final = (
+    BuiltIn.InvocationId,
+    BuiltIn.PatchVertices,
+    BuiltIn.ViewIndex,
+    BuiltIn.DeviceIndex,
+    BuiltIn.ShadingRateKHR,
+)
+_PER_VERTEX: Final = (BuiltIn.Position, BuiltIn.PointSize, BuiltIn.ClipDistance, BuiltIn.CullDistance)
+_DEPTHS: Final = (ExecutionMode.DepthLess, ExecutionMode.DepthGreater, ExecutionMode.DepthUnchanged)
+_ARRAYED_INPUTS: Final = ("hull", "domain", "geometry")
+_ARRAYED_OUTPUTS: Final = ("hull", "mesh")
 _SEEN: Final = OpSet([Op.Load, *CHAINS, Op.ExtInst, Op.ImageRead, Op.ImageSparseRead, Op.ImageWrite])
 
 

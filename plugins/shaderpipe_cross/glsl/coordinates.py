@@ -8,11 +8,12 @@ A stage that reads the position of the one before it gets the source's value bac
 """
 
 from collections.abc import Callable
+from typing import Final
 
 from shaderpipe.analysis.uses import Uses
 from shaderpipe.errors import InputError
 from shaderpipe.hooks import Job
-from shaderpipe.interface.decoding import peel_arrays
+from shaderpipe.interface.decoding import element_type, peel_arrays
 from shaderpipe.ir import Inst, Module, Op, constant_bits, located
 from shaderpipe.ir.emitter import Emitter
 from shaderpipe.ir.rewriting import rewrite
@@ -22,7 +23,7 @@ from shaderpipe_cross.glsl.uniforms import uniform
 from shaderpipe_cross.variables import CHAINS, at_end, path_of
 
 Change = Callable[[Emitter, Inst], Inst]
-_EMITS = (Op.EmitVertex, Op.EmitStreamVertex)
+_EMITS: Final = (Op.EmitVertex, Op.EmitStreamVertex)
 
 
 def run(job: Job, _: None) -> None:
@@ -58,7 +59,7 @@ def _holders(shader: Shader, storage: int, builtin: int) -> list[tuple[Inst, int
     found = []
     for variable in shader.module.globals:
         if variable.op == Op.Variable and variable.literal(0) == storage:
-            type = peel_arrays(variable.result_type.ref(1))[0]
+            type = element_type(variable)
             if variable.decoration(Decoration.BuiltIn) == builtin:
                 found.append((variable, -1))
             members = range(len(type.operands)) if type.op == Op.TypeStruct else ()

@@ -1,15 +1,15 @@
 """Which GLSL is being written, and of what."""
 
-from typing import Any, NamedTuple
+from typing import Any, Final, NamedTuple
 
 from shaderpipe.errors import InputError
 from shaderpipe.hooks import Job
 from shaderpipe.interface.linking import interface_of
 from shaderpipe_cross.glsl.options import GlslOptions
 
-NEVER = 1000
+NEVER: Final = 1000
 # What NVIDIA's, AMD's and Mesa's drivers add to OpenGL 4.5.
-_DESKTOP = ("GL_ARB_gpu_shader_int64", "GL_ARB_shader_viewport_layer_array")
+_DESKTOP: Final = ("GL_ARB_gpu_shader_int64", "GL_ARB_shader_viewport_layer_array")
 
 
 class Dialect(NamedTuple):

@@ -17,11 +17,11 @@ from shaderpipe.ir.spv import GLSL, Decoration, ImageOperands
 from shaderpipe.ir.types import length_of, width_of
 from shaderpipe_cross.glsl.dialect import NEVER, Shader
 
-_COARSE: dict[int, int] = {Op.DPdxCoarse: Op.DPdx, Op.DPdyCoarse: Op.DPdy, Op.FwidthCoarse: Op.Fwidth}
-_SHIFTS = (Op.ShiftLeftLogical, Op.ShiftRightLogical, Op.ShiftRightArithmetic)
-_OFFSET_AND_SAMPLE = ImageOperands.ConstOffset | ImageOperands.Sample
+_COARSE: Final[dict[int, int]] = {Op.DPdxCoarse: Op.DPdx, Op.DPdyCoarse: Op.DPdy, Op.FwidthCoarse: Op.Fwidth}
+_SHIFTS: Final = (Op.ShiftLeftLogical, Op.ShiftRightLogical, Op.ShiftRightArithmetic)
+_OFFSET_AND_SAMPLE: Final = ImageOperands.ConstOffset | ImageOperands.Sample
 # Alternate bits, pairs, nibbles, bytes and halves.
-_MASKS = {1: 0x5555_5555, 2: 0x3333_3333, 4: 0x0F0F_0F0F, 8: 0x00FF_00FF, 16: 0x0000_FFFF}
+_MASKS: Final = {1: 0x5555_5555, 2: 0x3333_3333, 4: 0x0F0F_0F0F, 8: 0x00FF_00FF, 16: 0x0000_FFFF}
 
 
 def run(job: Job, _: None) -> None:
@@ -112,14 +112,14 @@ def _lowest(code: Emitter, value: Inst) -> Inst:
     return _highest(code, code.binary(Op.BitwiseAnd, value, code.binary(Op.ISub, code.u32(0), value)))
 
 
-_OPERATIONS: dict[int, Callable[..., Inst]] = {
+_OPERATIONS: Final[dict[int, Callable[..., Inst]]] = {
     Op.BitFieldUExtract: _extract,
     Op.BitFieldSExtract: _extract_signed,
     Op.BitFieldInsert: _insert,
     Op.BitCount: _count,
     Op.BitReverse: _reverse,
 }
-_FUNCTIONS: dict[int, Callable[..., Inst]] = {
+_FUNCTIONS: Final[dict[int, Callable[..., Inst]]] = {
     GLSL.FindUMsb: _highest,
     GLSL.FindSMsb: _highest_signed,
     GLSL.FindILsb: _lowest,

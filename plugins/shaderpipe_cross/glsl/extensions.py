@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from typing import Final
 
 from shaderpipe.ir import Inst, Op
 from shaderpipe.ir.types import scalar_of, width_of
@@ -20,13 +21,13 @@ def _moves(op: int, width: int) -> Callable[[Inst], bool]:
     return test
 
 
-_WAVE_TYPES = {
+_WAVE_TYPES: Final = {
     "int8": (Op.TypeInt, 8),
     "int16": (Op.TypeInt, 16),
     "int64": (Op.TypeInt, 64),
     "float16": (Op.TypeFloat, 16),
 }
-_VULKAN = [
+_VULKAN: Final = [
     Row("", ATOMICS, "GL_EXT_shader_atomic_int64", is_wide_atomic),
     Row("", LAYER_FROM_VERTICES, "GL_ARB_shader_viewport_layer_array"),
     Row("", "Op.TypeInt", "GL_EXT_shader_explicit_arithmetic_types_int64", lambda type: type.literal(0) == 64),

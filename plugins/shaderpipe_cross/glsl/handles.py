@@ -1,8 +1,10 @@
 """Sending the uses of a texture or an image to another variable. After `specialize-calls`, each leads to its own."""
 
+from typing import Final
+
 from shaderpipe.analysis.uses import Uses
 from shaderpipe.errors import InputError
-from shaderpipe.interface.decoding import peel_arrays
+from shaderpipe.interface.decoding import element_type
 from shaderpipe.interface.model import Binding
 from shaderpipe.ir import Inst, Module, Op, located
 from shaderpipe.ir.emitter import Emitter
@@ -10,10 +12,7 @@ from shaderpipe.ir.rewriting import rewrite
 from shaderpipe.ir.spv import Decoration, StorageClass
 from shaderpipe_cross.variables import CHAINS, add_variable, path_of, remove_variables, with_element
 
-
-def element_of(variable: Inst) -> Inst:
-    """The type of one descriptor."""
-    return peel_arrays(variable.result_type.ref(1))[0]
+_STEPS: Final = (*CHAINS, Op.Load, Op.CopyObject, Op.SampledImage, Op.Image, Op.ExtInst)
 
 
 def label_of(binding: Binding) -> str:
@@ -43,7 +42,7 @@ def twin_of(module: Module, variable: Inst, element: Inst) -> Inst:
 
 
 def pointer_into(code: Emitter, variable: Inst, indices: list[Inst]) -> Inst:
-    return _marked(code.chain(element_of(variable), variable, indices), indices)
+    return _marked(code.chain(element_type(variable), variable, indices), indices)
 
 
 def loaded(code: Emitter, variable: Inst, indices: list[Inst]) -> Inst:
@@ -58,17 +57,10 @@ def _marked(inst: Inst, indices: list[Inst]) -> Inst:
 
 def retire(module: Module, variables: set[Inst]) -> None:
     """Remove variables whose uses went elsewhere, and the steps that led from them to those uses."""
-    uses, steps, pending = Uses(module), set(), list(variables)
+    uses, steps, pending = Uses(module), set[Inst](), list(variables)
     while pending:
         for user in uses.users(pending.pop()):
-            if user not in steps and user.op in (
-                *CHAINS,
-                Op.Load,
-                Op.CopyObject,
-                Op.SampledImage,
-                Op.Image,
-                Op.ExtInst,
-            ):
+            if user not in steps and user.op in _STEPS:
                 steps.add(user)
                 pending.append(user)
             elif user not in steps:

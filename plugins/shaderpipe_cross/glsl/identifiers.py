@@ -7,10 +7,11 @@ stages may declare differently, and has a binding to go by, gets the stage in it
 """
 
 from shaderpipe.hooks import Job
+from shaderpipe.interface.decoding import element_type
 from shaderpipe.interface.model import Binding
 from shaderpipe.ir import Op
 from shaderpipe_cross.glsl.dialect import Shader
-from shaderpipe_cross.glsl.handles import element_of, label_of
+from shaderpipe_cross.glsl.handles import label_of
 from shaderpipe_cross.glsl.reserved import is_reserved
 from shaderpipe_cross.glsl.uniforms import KIND
 from shaderpipe_cross.glsl.varyings import with_locations
@@ -26,7 +27,7 @@ def run(job: Job, _: None) -> None:
         variable.name = variable.name or f"value{number}"
     for binding in sorted(interface.bindings, key=lambda binding: binding.resource.kind != KIND):
         for variable in binding.variables:
-            type = element_of(variable)
+            type = element_type(variable)
             variable.name = variable.name or f"{label_of(binding)}_"
             if type.op == Op.TypeStruct:
                 type.name = type.name or f"{label_of(binding)}_block"

@@ -11,7 +11,7 @@ from typing import Final
 
 from shaderpipe.errors import InputError
 from shaderpipe.hooks import Job
-from shaderpipe.interface.decoding import scalar_name
+from shaderpipe.interface.decoding import element_type, scalar_name
 from shaderpipe.interface.formats import BY_NUMBER, FORMATS, Format
 from shaderpipe.interface.model import Binding
 from shaderpipe.ir import Inst, Op, located
@@ -21,12 +21,12 @@ from shaderpipe.ir.rewriting import rewrite
 from shaderpipe.ir.spv import Decoration, Dim
 from shaderpipe.ir.types import width_of
 from shaderpipe_cross.glsl.dialect import Shader
-from shaderpipe_cross.glsl.handles import element_of, label_of, loaded, pointer_into, retire, source_of, twin_of
+from shaderpipe_cross.glsl.handles import label_of, loaded, pointer_into, retire, source_of, twin_of
 from shaderpipe_cross.variables import instructions_of
 
-_READS = (Op.ImageRead, Op.ImageSparseRead)
-_SINGLE_WORDS = ("r32float", "r32uint", "r32sint")
-_IN_ES = (
+_READS: Final = (Op.ImageRead, Op.ImageSparseRead)
+_SINGLE_WORDS: Final = ("r32float", "r32uint", "r32sint")
+_IN_ES: Final = (
     *_SINGLE_WORDS,
     *(name for name in FORMATS if name.startswith("rgba") and not name.endswith(("16unorm", "16snorm"))),
 )
@@ -62,12 +62,12 @@ def run(job: Job, _: None) -> None:
 
 
 def is_storage_image(variable: Inst) -> bool:
-    type = element_of(variable)
+    type = element_type(variable)
     return type.op == Op.TypeImage and type.literal(5) == 2 and type.literal(1) != Dim.SubpassData
 
 
 def _format_of(job: Job, shader: Shader, binding: Binding, variable: Inst, is_read: bool) -> Format | None:
-    image, dialect, label = element_of(variable), shader.dialect, label_of(binding)
+    image, dialect, label = element_type(variable), shader.dialect, label_of(binding)
     if width_of(image.ref(0)) == 64:
         return None
     scalar, table = scalar_name(image.ref(0))[0][0] + "32", f'[bindings.resource."{label}"]'
@@ -92,7 +92,7 @@ def _format_of(job: Job, shader: Shader, binding: Binding, variable: Inst, is_re
 
 def _declare(shader: Shader, variable: Inst, format: Format, is_read: bool) -> tuple[Inst, Inst]:
     module = shader.module
-    image = module.intern(Op.TypeImage, None, [*element_of(variable).operands[:6], format.number])
+    image = module.intern(Op.TypeImage, None, [*element_type(variable).operands[:6], format.number])
     twin = twin_of(module, variable, image)
     if not shader.dialect.es or format.name in _SINGLE_WORDS or twin.decoration(Decoration.NonWritable) is not None:
         return twin, twin

@@ -21,7 +21,7 @@ from shaderpipe.ir.types import length_of, width_of
 from shaderpipe_cross.glsl.dialect import Shader
 from shaderpipe_cross.variables import path_of
 
-_FUNCTIONS = (
+_FUNCTIONS: Final = (
     GLSL.UnpackHalf2x16,
     GLSL.UnpackUnorm4x8,
     GLSL.UnpackSnorm4x8,
@@ -29,8 +29,8 @@ _FUNCTIONS = (
     GLSL.FindSMsb,
     GLSL.FindUMsb,
 )
-_COPIES = (Op.CompositeExtract, Op.CompositeConstruct, Op.VectorShuffle, Op.Bitcast, Op.Select, Op.FNegate)
-_BUILT_INS = (BuiltIn.SampleId, BuiltIn.SamplePosition, BuiltIn.PointCoord)
+_COPIES: Final = (Op.CompositeExtract, Op.CompositeConstruct, Op.VectorShuffle, Op.Bitcast, Op.Select, Op.FNegate)
+_BUILT_INS: Final = (BuiltIn.SampleId, BuiltIn.SamplePosition, BuiltIn.PointCoord)
 _SEEN: Final = OpSet([Op.FConvert, Op.ExtInst, Op.Load, Op.BitCount])
 
 

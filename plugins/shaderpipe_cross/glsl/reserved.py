@@ -4,7 +4,7 @@ from typing import Final
 
 from shaderpipe_cross.names import reserving
 
-_WORDS = """
+_WORDS: Final = """
 active asm atomic_uint attribute bool break buffer case cast centroid class coherent common const continue default
 demote devicecoherent discard do double else enum extern external false filter fixed flat float for goto half highp if
 in inline inout input int interface invariant layout long lowp main mediump namespace noinline nonprivate noperspective
@@ -19,7 +19,7 @@ lessThan lessThanEqual log log2 matrixCompMult max min mix mod modf normalize no
 reflect refract round roundEven sign sin sinh smoothstep sqrt step tan tanh transpose trunc uaddCarry umulExtended
 usubBorrow controlBarrier EmitVertex EmitStreamVertex EndPrimitive EndStreamPrimitive
 """
-_FAMILIES = r"""
+_FAMILIES: Final = r"""
 (?:[bdfhiu]|[fiu](?:8|16|32|64))?vec[234]  (?:d|f16|f32|f64)?mat[234](?:x[234])?  (?:u?int|float)(?:8|16|32|64)_t
 (?:[iu]|f16|[iu]64)?(?:sampler|image|texture|subpassInput)(?:[123]D|Cube|Buffer|External|Shadow|MS)\w*
 [iu]?subpassInput  sampler

@@ -6,21 +6,22 @@ A size, or a load from level 0, goes through any unit that has the texture. A lo
 no sampler, since it is undefined under a sampler that has no mipmap filter.
 """
 
-from typing import NamedTuple
+from typing import Final, NamedTuple
 
 from shaderpipe.errors import InputError
 from shaderpipe.hooks import Job
+from shaderpipe.interface.decoding import element_type
 from shaderpipe.interface.model import Binding
 from shaderpipe.ir import Inst, Op, constant_bits, located, op_name
 from shaderpipe.ir.emitter import Emitter
 from shaderpipe.ir.rewriting import rewrite
 from shaderpipe.ir.spv import ImageOperands
 from shaderpipe_cross.glsl.dialect import Shader
-from shaderpipe_cross.glsl.handles import element_of, label_of, loaded, retire, source_of, twin_of
+from shaderpipe_cross.glsl.handles import label_of, loaded, retire, source_of, twin_of
 
-_FETCHES = (Op.ImageFetch, Op.ImageSparseFetch)
-_QUERIES = (Op.ImageQuerySize, Op.ImageQuerySizeLod, Op.ImageQueryLevels, Op.ImageQuerySamples)
-_PAIRS = "glsl-pairs"
+_FETCHES: Final = (Op.ImageFetch, Op.ImageSparseFetch)
+_QUERIES: Final = (Op.ImageQuerySize, Op.ImageQuerySizeLod, Op.ImageQueryLevels, Op.ImageQuerySamples)
+_PAIRS: Final = "glsl-pairs"
 
 
 class Pair(NamedTuple):
@@ -47,7 +48,7 @@ def run(job: Job, _: None) -> None:
 
     def combined(code: Emitter, pair: Pair, indices: list[Inst]) -> Inst:
         if pair not in made:
-            old = element_of(pair.texture)
+            old = element_type(pair.texture)
             image = module.intern(Op.TypeImage, None, [*old.operands[:2], int(pair.compares), *old.operands[3:]])
             made[pair] = twin_of(module, pair.texture, module.intern(Op.TypeSampledImage, None, [image]))
             made[pair].name = "_".join(label_of(each) for each in (owners[pair.texture], pair.sampler) if each)
@@ -82,7 +83,7 @@ def run(job: Job, _: None) -> None:
 
 
 def _is_half(variable: Inst) -> bool:
-    type = element_of(variable)
+    type = element_type(variable)
     return type.op == Op.TypeSampler or (type.op == Op.TypeImage and type.literal(5) != 2)
 
 

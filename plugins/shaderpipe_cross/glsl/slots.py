@@ -9,25 +9,29 @@ taken, as by a texture's second sampler, it gets a spare one from its stage's sh
 
 import itertools
 import math
-from typing import Any, NamedTuple
+from typing import Any, Final, NamedTuple
 
 from shaderpipe.errors import InputError
 from shaderpipe.hooks import Job
-from shaderpipe.interface.decoding import peel_arrays, varying_of
+from shaderpipe.interface.decoding import element_type, peel_arrays, varying_of
 from shaderpipe.interface.formats import BY_NUMBER
 from shaderpipe.interface.model import Binding
 from shaderpipe.ir import Inst, Op, located
 from shaderpipe.ir.spv import Decoration, StorageClass
 from shaderpipe_cross.glsl.dialect import Shader
-from shaderpipe_cross.glsl.handles import element_of, label_of
+from shaderpipe_cross.glsl.handles import label_of
 from shaderpipe_cross.glsl.images import is_storage_image
 from shaderpipe_cross.glsl.samplers import pairs_of
 from shaderpipe_cross.glsl.varyings import with_locations
 
-_STAGES = ("pixel", "vertex", "geometry", "domain", "hull")
-_QUALIFIERS = {"flat": Decoration.Flat, "noperspective": Decoration.NoPerspective, "centroid": Decoration.Centroid}
+_STAGES: Final = ("pixel", "vertex", "geometry", "domain", "hull")
+_QUALIFIERS: Final = {
+    "flat": Decoration.Flat,
+    "noperspective": Decoration.NoPerspective,
+    "centroid": Decoration.Centroid,
+}
 _LAST_SET, _LAST_BINDING = 62, 65_534
-_BLOCKS = (StorageClass.Uniform, StorageClass.StorageBuffer)
+_BLOCKS: Final = (StorageClass.Uniform, StorageClass.StorageBuffer)
 
 
 class Table(NamedTuple):
@@ -40,10 +44,10 @@ class Table(NamedTuple):
     share: int
 
 
-_UNIFORM_BLOCKS = Table("uniform-block", "uniform_blocks", 72, 12)
-_STORAGE_BLOCKS = Table("storage-block", "storage_blocks", 64, 4)
-_IMAGES = Table("image", "images", 8, 4)
-_TEXTURES = Table("texture", "textures", 80, 16)
+_UNIFORM_BLOCKS: Final = Table("uniform-block", "uniform_blocks", 72, 12)
+_STORAGE_BLOCKS: Final = Table("storage-block", "storage_blocks", 64, 4)
+_IMAGES: Final = Table("image", "images", 8, 4)
+_TEXTURES: Final = Table("texture", "textures", 80, 16)
 
 
 class Claim(NamedTuple):
@@ -107,7 +111,7 @@ def _bring_within_glslang(job: Job, shader: Shader) -> None:
 
 
 def _table_of(variable: Inst) -> Table | None:
-    type, storage = element_of(variable), variable.literal(0)
+    type, storage = element_type(variable), variable.literal(0)
     if storage == StorageClass.StorageBuffer or type.decoration(Decoration.BufferBlock) is not None:
         return _STORAGE_BLOCKS
     if storage == StorageClass.Uniform:
@@ -173,7 +177,7 @@ def _declaration(variables: list[Inst]) -> dict[str, Any]:
     """OpenGL knows a block by its type's name."""
     if not variables:
         return {}
-    variable, type = variables[0], element_of(variables[0])
+    variable, type = variables[0], element_type(variables[0])
     found = {"name": type.name if variable.literal(0) in _BLOCKS else variable.name}
     if is_storage_image(variable) and type.literal(6) in BY_NUMBER:
         found["format"] = BY_NUMBER[type.literal(6)].name

@@ -1,9 +1,9 @@
 """What each version of GLSL has, once the passes have done what they can."""
 
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Final, NamedTuple
 
-from shaderpipe.interface.decoding import peel_arrays
+from shaderpipe.interface.decoding import element_type, peel_arrays
 from shaderpipe.ir import Inst, Op, constant_bits
 from shaderpipe.ir.spv import GLSL, BuiltIn, Decoration, Dim, ExecutionMode, ImageOperands, StorageClass
 from shaderpipe.ir.types import scalar_of, width_of
@@ -51,17 +51,13 @@ class Since(NamedTuple):
         return self.vulkan if dialect.vulkan and self.vulkan else (self.desktop, self.es)
 
 
-VULKAN = (0, 0)
-DESKTOP_VULKAN = (450, NEVER)
-LATEST_VULKAN = (460, NEVER)
+VULKAN: Final = (0, 0)
+DESKTOP_VULKAN: Final = (450, NEVER)
+LATEST_VULKAN: Final = (460, NEVER)
 
 
 def _wide(*widths: int) -> Callable[[Inst], bool]:
     return lambda inst: inst.literal(0) in widths
-
-
-def _element(variable: Inst) -> Inst:
-    return peel_arrays(variable.result_type.ref(1))[0]
 
 
 def _operands(inst: Inst) -> int:
@@ -91,7 +87,9 @@ def _chooses_descriptor(inst: Inst, *kinds: int) -> bool:
         return False
     kind = base.literal(0)
     if kind == StorageClass.UniformConstant:
-        kind = StorageClass.Image if _element(base).op == Op.TypeImage and _element(base).literal(5) == 2 else kind
+        kind = (
+            StorageClass.Image if element_type(base).op == Op.TypeImage and element_type(base).literal(5) == 2 else kind
+        )
     return kind in kinds and constant_bits(inst.ref(1)) is None
 
 
@@ -100,7 +98,7 @@ def _is_descriptor_array(variable: Inst) -> bool:
 
 
 def _is_block(variable: Inst) -> bool:
-    type = _element(variable)
+    type = element_type(variable)
     return type.decoration(Decoration.Block) is not None and type.decoration(Decoration.BuiltIn, 0) is None
 
 
@@ -127,16 +125,18 @@ def _is_output(variable: Inst) -> bool:
     return variable.op == Op.Variable and variable.literal(0) == StorageClass.Output
 
 
-ATOMICS = " ".join(f"Op.{name}" for name in vars(Op) if name.startswith("Atomic"))
-WAVES = " ".join(f"Op.{name}" for name in vars(Op) if name.startswith("GroupNonUniform"))
-_PACKED_HALVES = " ".join(f"GLSL.{name}" for name in vars(GLSL) if name.endswith("2x16"))
-_WAVE_BUILT_INS = " ".join(f"BuiltIn.{name}" for name in vars(BuiltIn) if "Subgroup" in name)
-LAYER_FROM_VERTICES = "Capability.ShaderViewportIndexLayerEXT Capability.ShaderLayer Capability.ShaderViewportIndex"
-_GATHERS = "Op.ImageGather Op.ImageDrefGather"
-_COMPARISONS = "Op.ImageSampleDrefImplicitLod Op.ImageSampleDrefExplicitLod"
-_NATIVE_16 = "compile without -enable-16bit-types"
+ATOMICS: Final = " ".join(f"Op.{name}" for name in vars(Op) if name.startswith("Atomic"))
+WAVES: Final = " ".join(f"Op.{name}" for name in vars(Op) if name.startswith("GroupNonUniform"))
+_PACKED_HALVES: Final = " ".join(f"GLSL.{name}" for name in vars(GLSL) if name.endswith("2x16"))
+_WAVE_BUILT_INS: Final = " ".join(f"BuiltIn.{name}" for name in vars(BuiltIn) if "Subgroup" in name)
+LAYER_FROM_VERTICES: Final = (
+    "Capability.ShaderViewportIndexLayerEXT Capability.ShaderLayer Capability.ShaderViewportIndex"
+)
+_GATHERS: Final = "Op.ImageGather Op.ImageDrefGather"
+_COMPARISONS: Final = "Op.ImageSampleDrefImplicitLod Op.ImageSampleDrefExplicitLod"
+_NATIVE_16: Final = "compile without -enable-16bit-types"
 
-TABLE: list[Row[Since]] = [
+TABLE: Final[list[Row[Since]]] = [
     # Stages.
     Row("compute shaders", "ExecutionModel.GLCompute", Since(430, 310)),
     Row("geometry shaders", "ExecutionModel.Geometry", Since(150, 320, "", "EXT_geometry_shader")),

@@ -5,25 +5,27 @@
 Direct3D states these on the hull shader, and GLSL on the domain shader. A hull shader's reflection gives the values.
 """
 
+from typing import Final
+
 from shaderpipe.errors import InputError
 from shaderpipe.hooks import Job
 from shaderpipe.ir import Op
 from shaderpipe.ir.spv import ExecutionMode
 from shaderpipe_cross.glsl.dialect import Shader
 
-_SPACINGS: dict[str, int] = {
+_SPACINGS: Final[dict[str, int]] = {
     "integer": ExecutionMode.SpacingEqual,
     "pow2": ExecutionMode.SpacingEqual,
     "fractional_odd": ExecutionMode.SpacingFractionalOdd,
     "fractional_even": ExecutionMode.SpacingFractionalEven,
 }
-_TOPOLOGIES: dict[str, int] = {
+_TOPOLOGIES: Final[dict[str, int]] = {
     "point": ExecutionMode.PointMode,
     "line": ExecutionMode.Isolines,
     "triangle_cw": ExecutionMode.VertexOrderCw,
     "triangle_ccw": ExecutionMode.VertexOrderCcw,
 }
-_WINDINGS = (ExecutionMode.VertexOrderCw, ExecutionMode.VertexOrderCcw)
+_WINDINGS: Final = (ExecutionMode.VertexOrderCw, ExecutionMode.VertexOrderCcw)
 
 
 def run(job: Job, _: None) -> None:

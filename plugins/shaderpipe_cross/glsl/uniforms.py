@@ -1,5 +1,7 @@
 """Plain uniforms, for what OpenGL does not tell a shader. The reflection lists each as a resource."""
 
+from typing import Final
+
 from shaderpipe.interface.decoding import scalar_name
 from shaderpipe.interface.model import Binding
 from shaderpipe.ir import Inst
@@ -8,7 +10,7 @@ from shaderpipe.reflection import Resource
 from shaderpipe_cross.glsl.dialect import Shader
 from shaderpipe_cross.variables import add_variable
 
-KIND = "uniform"
+KIND: Final = "uniform"
 
 
 def uniform(shader: Shader, name: str, type: Inst) -> Inst:

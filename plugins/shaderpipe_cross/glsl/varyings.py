@@ -6,9 +6,11 @@
 A Direct3D stage may leave out the last of its inputs and no others, so numbering them in order gives both the same.
 """
 
+from typing import Final
+
 from shaderpipe.errors import InputError
 from shaderpipe.hooks import Job
-from shaderpipe.interface.decoding import peel_arrays
+from shaderpipe.interface.decoding import element_type
 from shaderpipe.interface.model import Port
 from shaderpipe.ir import Inst, Op, located
 from shaderpipe.ir.spv import Decoration
@@ -18,7 +20,7 @@ from shaderpipe_cross.glsl.dialect import NEVER, Shader
 
 Located = list[tuple[Varying, Inst]]
 # Patch constants have the locations below this.
-_PATCH_LOCATIONS = 30
+_PATCH_LOCATIONS: Final = 30
 
 
 def run(job: Job, _: None) -> None:
@@ -102,4 +104,4 @@ def _misfits(shader: Shader, varyings: Located) -> set[Inst]:
 
 
 def _scalar(variable: Inst) -> Inst:
-    return scalar_of(peel_arrays(variable.result_type.ref(1))[0])
+    return scalar_of(element_type(variable))

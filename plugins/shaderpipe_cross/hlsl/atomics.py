@@ -1,11 +1,13 @@
 """An atomic instruction as HLSL's statements."""
 
+from typing import Final
+
 from shaderpipe.ir import Inst, Op
 from shaderpipe.ir.emitter import Emitter
 from shaderpipe.ir.types import width_of
 from shaderpipe_cross.hlsl.own_text import RESULT, Arguments, OwnText, type_name
 
-ATOMICS: dict[int, str] = {
+ATOMICS: Final[dict[int, str]] = {
     Op.AtomicIAdd: "Add",
     Op.AtomicAnd: "And",
     Op.AtomicOr: "Or",
@@ -17,7 +19,7 @@ ATOMICS: dict[int, str] = {
     Op.AtomicExchange: "Exchange",
     Op.AtomicCompareExchange: "CompareExchange",
 }
-SIGNED = (Op.AtomicSMin, Op.AtomicSMax)
+SIGNED: Final = (Op.AtomicSMin, Op.AtomicSMax)
 
 
 def interlocked(own: OwnText, code: Emitter, inst: Inst, arguments: Arguments, place: str, buffer: str = "") -> Inst:

@@ -1,6 +1,6 @@
 """The element type of a structured buffer, declared so that HLSL's packing gives the IR's offsets."""
 
-from typing import NamedTuple
+from typing import Final, NamedTuple
 
 from shaderpipe.errors import InputError
 from shaderpipe.interface.decoding import peel_arrays
@@ -10,7 +10,7 @@ from shaderpipe.ir.types import length_of, width_of
 from shaderpipe_cross.hlsl.own_text import type_name
 from shaderpipe_cross.variables import with_element
 
-RAW_HINT = 'Set hlsl.buffers = "raw", and bind it with a raw view.'
+RAW_HINT: Final = 'Set hlsl.buffers = "raw", and bind it with a raw view.'
 
 
 class Element(NamedTuple):

@@ -1,6 +1,7 @@
 """An entry point with the source's signature, around the one that spirv-cross prints."""
 
 import re
+from typing import Final
 
 from shaderpipe.analysis.uses import reached_from
 from shaderpipe.interface.decoding import group_size, peel_arrays, varying_of
@@ -15,9 +16,9 @@ from shaderpipe_cross.hlsl.own_text import OwnText, type_name
 from shaderpipe_cross.unused import drop_unused
 from shaderpipe_cross.variables import CHAINS, instructions, path_of, remove_variables
 
-INNER_ENTRY = "spMain"
+INNER_ENTRY: Final = "spMain"
 # The built-ins that DXIL reads by an operation, and so has in no signature.
-_SEMANTICS = {
+_SEMANTICS: Final = {
     "GlobalInvocationId": "SV_DispatchThreadID",
     "WorkgroupId": "SV_GroupID",
     "LocalInvocationId": "SV_GroupThreadID",
@@ -31,9 +32,9 @@ _SEMANTICS = {
     "BaseVertex": "SV_StartVertexLocation",
     "BaseInstance": "SV_StartInstanceLocation",
 }
-_BASES = {"VertexIndex": "BaseVertex", "InstanceIndex": "BaseInstance"}
-_MODIFIERS = {"flat": "nointerpolation", "linear": ""}
-_ONE = 0x3F80_0000
+_BASES: Final = {"VertexIndex": "BaseVertex", "InstanceIndex": "BaseInstance"}
+_MODIFIERS: Final = {"flat": "nointerpolation", "linear": ""}
+_ONE: Final = 0x3F80_0000
 
 
 class Entry:
@@ -173,7 +174,7 @@ class Entry:
             stated = [min(sizes), max(sizes), *preferred] if len(sizes) > 1 else sizes
             lines.append(f"[WaveSize({', '.join(map(str, stated))})]")
         if self.interface.stage == "compute":
-            lines.append(f"[numthreads({', '.join(map(str, group_size(self.entry)))})]")
+            lines.append(f"[numthreads({', '.join(map(str, group_size(self.module, self.entry.function)))})]")
         body = [*self.prologue, f"{INNER_ENTRY}();"]
         if self.outputs:
             body += ["spOutputs spOutput;", *self.epilogue, "return spOutput;"]

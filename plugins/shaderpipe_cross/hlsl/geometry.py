@@ -4,6 +4,8 @@ A stream is a parameter, which the functions that spirv-cross prints cannot be g
 array, and the entry point appends those.
 """
 
+from typing import Final
+
 from shaderpipe.interface.decoding import peel_arrays
 from shaderpipe.ir import Inst, Op
 from shaderpipe.ir.emitter import Emitter
@@ -12,14 +14,14 @@ from shaderpipe.ir.spv import ExecutionMode, StorageClass
 from shaderpipe.reflection import Varying
 from shaderpipe_cross.hlsl.entry import INNER_ENTRY, Entry, function_of, parts_of, struct_of
 
-_PRIMITIVES = {
+_PRIMITIVES: Final = {
     ExecutionMode.InputPoints: ("point", 1),
     ExecutionMode.InputLines: ("line", 2),
     ExecutionMode.Triangles: ("triangle", 3),
     ExecutionMode.InputLinesAdjacency: ("lineadj", 4),
     ExecutionMode.InputTrianglesAdjacency: ("triangleadj", 6),
 }
-_STREAMS = {
+_STREAMS: Final = {
     ExecutionMode.OutputPoints: "PointStream",
     ExecutionMode.OutputLineStrip: "LineStream",
     ExecutionMode.OutputTriangleStrip: "TriangleStream",

@@ -6,6 +6,8 @@
 Instructions that spirv-cross refuses, or prints as something else, become the HLSL that means the same.
 """
 
+from typing import Final
+
 from shaderpipe.hooks import Job
 from shaderpipe.ir import Inst, Op, constant_bits
 from shaderpipe.ir.emitter import Emitter
@@ -16,14 +18,14 @@ from shaderpipe_cross.hlsl.own_text import RESULT, OwnText, own_text, type_name
 from shaderpipe_cross.unused import drop_unused
 
 # HLSL's own pass over a NaN.
-_WITHOUT_NAN_TESTS: dict[int, int] = {GLSL.NMin: GLSL.FMin, GLSL.NMax: GLSL.FMax, GLSL.NClamp: GLSL.FClamp}
-_PREFIXES: dict[int, str] = {
+_WITHOUT_NAN_TESTS: Final[dict[int, int]] = {GLSL.NMin: GLSL.FMin, GLSL.NMax: GLSL.FMax, GLSL.NClamp: GLSL.FClamp}
+_PREFIXES: Final[dict[int, str]] = {
     Op.GroupNonUniformBitwiseAnd: "BitAnd",
     Op.GroupNonUniformBitwiseOr: "BitOr",
     Op.GroupNonUniformBitwiseXor: "BitXor",
 }
-_CENTROID = "#define EvaluateAttributeAtCentroid EvaluateAttributeCentroid"
-_FIRST_IN_BALLOT = (
+_CENTROID: Final = "#define EvaluateAttributeAtCentroid EvaluateAttributeCentroid"
+_FIRST_IN_BALLOT: Final = (
     "spA.x != 0 ? firstbitlow(spA.x) : spA.y != 0 ? 32 + firstbitlow(spA.y)"
     " : spA.z != 0 ? 64 + firstbitlow(spA.z) : 96 + firstbitlow(spA.w)"
 )

@@ -13,7 +13,7 @@ from shaderpipe_cross.glsl import reserved
 from shaderpipe_cross.names import rename, reserving
 from shaderpipe_cross.unnamed import prepare_names
 
-_WORDS = """
+_WORDS: Final = """
 asm_fragment auto catch cbuffer char column_major compile compile_fragment const_cast delete dynamic_cast explicit
 export friend fxgroup globallycoherent groupshared indices line lineadj linear matrix mutable new nointerpolation NULL
 operator packoffset pass payload pixelfragment point primitives private protected register reinterpret_cast signed snorm
@@ -23,7 +23,7 @@ asdouble asfloat asfloat16 asint asint16 asuint asuint16 atan2 countbits ddx ddx
 f16tof32 f32tof16 firstbithigh firstbitlow fmod frac lerp mad mul reversebits rsqrt saturate select and or
 NonUniformResourceIndex IsHelperLane GetAttributeAtVertex stage_input stage_output vert_main frag_main comp_main
 """
-_FAMILIES = r"""
+_FAMILIES: Final = r"""
 (?:bool|dword|half|double|(?:min1[026])?(?:float|u?int)|(?:float|u?int)(?:16|32|64)_t)(?:[1-4](?:x[1-4])?)?
 (?:RW|RasterizerOrdered|Feedback)?(?:Texture(?:[123]D|Cube)(?:MS)?(?:Array)?|Buffer)
 (?:RW|RasterizerOrdered|Append|Consume)?(?:Structured|ByteAddress)Buffer

@@ -7,6 +7,7 @@ leaves a variable undeclared and prints a given text wherever it is used.
 import contextlib
 import string
 from collections.abc import Iterator, Sequence
+from typing import Final
 
 from shaderpipe.hooks import Job
 from shaderpipe.ir import Function, Inst, Module, Op, constant_bits
@@ -16,10 +17,10 @@ from shaderpipe.ir.types import is_signed, length_of, scalar_of, width_of
 from shaderpipe_cross.variables import add_variable
 
 # The names of our functions' parameters and result. `hlsl-names` keeps the source's names off them.
-PARAMETERS = tuple(f"sp{letter}" for letter in string.ascii_uppercase[:12])
-RESULT = "spResult"
-_FLOATS = {16: "half", 32: "float", 64: "double"}
-_LISTS_EVERY_VARIABLE = 0x10400
+PARAMETERS: Final = tuple(f"sp{letter}" for letter in string.ascii_uppercase[:12])
+RESULT: Final = "spResult"
+_FLOATS: Final = {16: "half", 32: "float", 64: "double"}
+_LISTS_EVERY_VARIABLE: Final = 0x10400
 
 
 def type_name(type: Inst) -> str:

@@ -6,6 +6,8 @@ spirv-cross calls every varying TEXCOORD and orders them its own way, but Direct
 position. So the entry point is ours, with the source's signature, and calls the one that spirv-cross prints.
 """
 
+from typing import Final
+
 from shaderpipe.errors import InputError
 from shaderpipe.hooks import Job
 from shaderpipe.interface.linking import interface_of
@@ -17,7 +19,7 @@ from shaderpipe_cross.hlsl.geometry import GeometryEntry
 from shaderpipe_cross.hlsl.options import model_hint
 from shaderpipe_cross.hlsl.own_text import OwnText, own_text
 
-_SPARE_LOCATION = 1000
+_SPARE_LOCATION: Final = 1000
 
 
 def has_own_entry(module: Module, interface: Interface) -> bool:

@@ -6,6 +6,8 @@
 spirv-cross prints raw buffers only, and those need other views from the host than the source did.
 """
 
+from typing import Final
+
 from shaderpipe.errors import InputError
 from shaderpipe.hooks import Job
 from shaderpipe.interface.decoding import peel_arrays
@@ -24,7 +26,7 @@ from shaderpipe_cross.hlsl.slots import keeps_structure, owner_of_counter
 from shaderpipe_cross.unused import drop_unused
 from shaderpipe_cross.variables import path_of, remove_variables, with_element
 
-_ORDERED = (ExecutionMode.PixelInterlockOrderedEXT, ExecutionMode.SampleInterlockOrderedEXT)
+_ORDERED: Final = (ExecutionMode.PixelInterlockOrderedEXT, ExecutionMode.SampleInterlockOrderedEXT)
 
 
 def run(job: Job, _: None) -> None:

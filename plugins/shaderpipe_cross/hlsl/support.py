@@ -1,11 +1,13 @@
 """The `hlsl-support` pass: what each shader model has, and what cannot be written in any."""
 
+from typing import Final
+
 from shaderpipe.errors import InputError
 from shaderpipe.hooks import Job
 from shaderpipe.interface.decoding import group_size
 from shaderpipe.interface.linking import interface_of
 from shaderpipe.interface.model import Interface
-from shaderpipe.ir import Function, Inst, Op, constant_bits
+from shaderpipe.ir import Function, Inst, Module, Op, constant_bits
 from shaderpipe.ir.spv import Decoration, Dim, ExecutionMode, GroupOperation, StorageClass
 from shaderpipe.ir.types import scalar_of, width_of
 from shaderpipe_cross.hlsl.options import model_hint
@@ -14,7 +16,7 @@ from shaderpipe_cross.images import extras_of, is_level_zero
 from shaderpipe_cross.support import FOUR_OFFSETS, PRINTF, STREAM_OUTPUT, Row, Signs, signs_of
 from shaderpipe_cross.variables import path_of
 
-_KEEP_DXIL = "For Direct3D 12, use the target dxil, which is the compiled shader as it was."
+_KEEP_DXIL: Final = "For Direct3D 12, use the target dxil, which is the compiled shader as it was."
 
 
 def _is_wide(inst: Inst) -> bool:
@@ -36,17 +38,17 @@ def _is_indexed(inst: Inst) -> bool:
     return is_resource and any(constant_bits(index) is None for index in indices)
 
 
-_ATOMICS = signs_of("Op.Atomic", "IAdd And Or Xor SMin SMax UMin UMax Exchange CompareExchange")
-_SCANS = signs_of("Op.GroupNonUniform", "SMin SMax UMin UMax FMin FMax")
-_BITWISE = signs_of("Op.GroupNonUniformBitwise", "And Or Xor")
-_QUADS = "Op.GroupNonUniformQuadSwap Op.GroupNonUniformQuadBroadcast"
-_COMPARISONS = "Op.ImageSampleDrefImplicitLod Op.ImageSampleDrefExplicitLod"
-_SAMPLES = f"Op.ImageSampleImplicitLod Op.ImageSampleExplicitLod {_COMPARISONS}"
-_RESOURCES = "StorageClass.UniformConstant StorageClass.Uniform StorageClass.StorageBuffer"
-_RAY_STAGES = "RayGenerationKHR IntersectionKHR AnyHitKHR ClosestHitKHR MissKHR CallableKHR"
+_ATOMICS: Final = signs_of("Op.Atomic", "IAdd And Or Xor SMin SMax UMin UMax Exchange CompareExchange")
+_SCANS: Final = signs_of("Op.GroupNonUniform", "SMin SMax UMin UMax FMin FMax")
+_BITWISE: Final = signs_of("Op.GroupNonUniformBitwise", "And Or Xor")
+_QUADS: Final = "Op.GroupNonUniformQuadSwap Op.GroupNonUniformQuadBroadcast"
+_COMPARISONS: Final = "Op.ImageSampleDrefImplicitLod Op.ImageSampleDrefExplicitLod"
+_SAMPLES: Final = f"Op.ImageSampleImplicitLod Op.ImageSampleExplicitLod {_COMPARISONS}"
+_RESOURCES: Final = "StorageClass.UniformConstant StorageClass.Uniform StorageClass.StorageBuffer"
+_RAY_STAGES: Final = "RayGenerationKHR IntersectionKHR AnyHitKHR ClosestHitKHR MissKHR CallableKHR"
 
 # Each needs the first shader model that has it.
-BY_MODEL: list[Row[str]] = [
+BY_MODEL: Final[list[Row[str]]] = [
     Row("arrays of buffers, or unbounded arrays", _RESOURCES, "5.1", _is_array_of_resources),
     Row("arrays of textures or samplers with a variable index", "Op.AccessChain", "5.1", _is_indexed),
     Row("rasterizer-ordered views", "Op.BeginInvocationInterlockEXT", "5.1"),
@@ -84,7 +86,7 @@ BY_MODEL: list[Row[str]] = [
     ),
 ]
 # Each needs its hint.
-NEVER: list[Row[str]] = [
+NEVER: Final[list[Row[str]]] = [
     Row(
         "geometry shaders with several streams",
         "Op.EmitStreamVertex Op.EndStreamPrimitive Decoration.Stream",
@@ -115,7 +117,7 @@ NEVER: list[Row[str]] = [
     ),
 ]
 # Without the source's signature, spirv-cross writes the entry point.
-WITHOUT_SIGNATURE: list[Row[str]] = [
+WITHOUT_SIGNATURE: Final[list[Row[str]]] = [
     Row("SV_ShadingRate", "BuiltIn.ShadingRateKHR BuiltIn.PrimitiveShadingRateKHR", 'Set dxc.route = "dxil".'),
     Row("geometry shaders", "ExecutionModel.Geometry", 'Give DXIL, or HLSL with dxc.route = "dxil".'),
     Row("base vertex or instance", "BuiltIn.BaseVertex BuiltIn.BaseInstance", "Pass it in a constant buffer."),
@@ -126,7 +128,7 @@ WITHOUT_SIGNATURE: list[Row[str]] = [
         lambda inst: bool(inst.decoration(Decoration.Component)),
     ),
 ]
-IN_MESHES: list[Row[str]] = [
+IN_MESHES: Final[list[Row[str]]] = [
     Row(
         "clip or cull distances",
         "BuiltIn.ClipDistance BuiltIn.CullDistance",
@@ -137,12 +139,12 @@ IN_MESHES: list[Row[str]] = [
 ]
 
 
-def _would_have_square_quads(interface: Interface) -> bool:
+def _would_have_square_quads(module: Module, interface: Interface) -> bool:
     """Where the source's were four threads in a row."""
     entry = interface.entry
     if entry is None or entry.function.mode(ExecutionMode.DerivativeGroupQuadsKHR) is not None:
         return False
-    size = group_size(entry)
+    size = group_size(module, entry.function)
     return bool(size) and size[0] % 2 == size[1] % 2 == 0
 
 
@@ -160,7 +162,7 @@ def run(job: Job, _: None) -> None:
             raise InputError("HLSL output has no mesh shaders without a position", hint=_KEEP_DXIL)
     if not has_own_entry(module, interface) and (interface.stage != "mesh" or module.source_bound):
         signs.refuse_missing("HLSL output from SPIR-V", WITHOUT_SIGNATURE)
-    if model >= "6.6" and _would_have_square_quads(interface):
+    if model >= "6.6" and _would_have_square_quads(module, interface):
         row = Row("quads in a row, in a group of even width and height", _QUADS, 'Set hlsl.shader-model = "6.5".')
         signs.refuse_missing(f"shader model {model}", [row])
     signs.refuse_missing(f"shader model {model}", BY_MODEL, lambda first: model_hint(model, first))

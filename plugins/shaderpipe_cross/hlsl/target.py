@@ -1,6 +1,7 @@
 """Printing HLSL."""
 
 import re
+from typing import Final
 
 from shaderpipe.errors import InputError
 from shaderpipe.hooks import Job
@@ -13,7 +14,7 @@ from shaderpipe_cross.hlsl.own_text import own_text
 from shaderpipe_cross.runner import translate
 
 # Direct3D's name for a stage, and spirv-cross's for what it prints inside our entry point.
-_STAGES = {
+_STAGES: Final = {
     "vertex": ("vs", "vert"),
     "pixel": ("ps", "frag"),
     "compute": ("cs", "comp"),
@@ -21,9 +22,9 @@ _STAGES = {
     "mesh": ("ms", "mesh"),
     "amplification": ("as", "task"),
 }
-_WIDE = re.compile(r"\b[iu]64vec[234]\b")
-_REPACK = "Move its members to offsets that a cbuffer can have, as -fvk-use-dx-layout does."
-_SIXTEEN_BITS = {"Float16", "Int16", "StorageBuffer16BitAccess", "UniformAndStorageBuffer16BitAccess"}
+_WIDE: Final = re.compile(r"\b[iu]64vec[234]\b")
+_REPACK: Final = "Move its members to offsets that a cbuffer can have, as -fvk-use-dx-layout does."
+_SIXTEEN_BITS: Final = {"Float16", "Int16", "StorageBuffer16BitAccess", "UniformAndStorageBuffer16BitAccess"}
 
 
 def write(job: Job) -> bytes:

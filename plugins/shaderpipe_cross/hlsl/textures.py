@@ -8,6 +8,7 @@ level zero, and the unclamped level of detail for the clamped one. It also leave
 """
 
 import functools
+from typing import Final
 
 from shaderpipe.errors import InputError
 from shaderpipe.hooks import Job
@@ -26,10 +27,10 @@ from shaderpipe_cross.unused import drop_unused
 from shaderpipe_cross.variables import instructions, path_of, remove_variables
 from shaderpipe_cross.views import merge_images, with_stated_format
 
-COMPARISONS = (Op.ImageSampleDrefImplicitLod, Op.ImageSampleDrefExplicitLod, Op.ImageDrefGather)
-_SAMPLES = (Op.ImageSampleImplicitLod, Op.ImageSampleExplicitLod)
+COMPARISONS: Final = (Op.ImageSampleDrefImplicitLod, Op.ImageSampleDrefExplicitLod, Op.ImageDrefGather)
+_SAMPLES: Final = (Op.ImageSampleImplicitLod, Op.ImageSampleExplicitLod)
 # spirv-cross spells a UAV's element by its format. These stand for 1 to 4 channels.
-_FORMATS = {
+_FORMATS: Final = {
     "float": (ImageFormat.R32f, ImageFormat.Rg32f, ImageFormat.R11fG11fB10f, ImageFormat.Rgba32f),
     "unorm": (ImageFormat.R8, ImageFormat.Rg8, ImageFormat.Rgba8, ImageFormat.Rgba8),
     "snorm": (ImageFormat.R8Snorm, ImageFormat.Rg8Snorm, ImageFormat.Rgba8Snorm, ImageFormat.Rgba8Snorm),

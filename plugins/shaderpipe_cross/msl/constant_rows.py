@@ -7,7 +7,7 @@ spirv-cross widens an array's elements to their stride, but not within an array 
 
 from shaderpipe.errors import InputError
 from shaderpipe.hooks import Job
-from shaderpipe.interface.decoding import peel_arrays, resource_variables
+from shaderpipe.interface.decoding import element_type, peel_arrays, resource_variables
 from shaderpipe.ir import Inst, Op, located
 from shaderpipe.ir.types import length_of, width_of
 from shaderpipe_cross.rows import as_rows, nested_types
@@ -16,7 +16,7 @@ from shaderpipe_cross.rows import as_rows, nested_types
 def run(job: Job, _: None) -> None:
     as_rows(job.module, _is_misplaced)
     for variable in resource_variables(job.module):
-        block = peel_arrays(variable.result_type.ref(1))[0]
+        block = element_type(variable)
         if block.op == Op.TypeStruct and job.module.source_bound and _is_misplaced(block):
             message = f"spirv-cross would misplace the elements of an array of one array in {variable.name!r}"
             raise located(variable.location, InputError(message, hint="Leave out the dimension of length 1."))

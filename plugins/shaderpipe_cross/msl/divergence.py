@@ -1,11 +1,13 @@
 """Which blocks of a compute shader every thread of a group runs, or none. It errs toward "not all"."""
 
+from typing import Final
+
 from shaderpipe.analysis.effects import is_movable
 from shaderpipe.ir import Block, Function, Inst, Op
 from shaderpipe.ir.spv import BuiltIn, Decoration, StorageClass
 from shaderpipe_cross.variables import CHAINS, path_of
 
-_SHARED = (StorageClass.Uniform, StorageClass.PushConstant, StorageClass.Function)
+_SHARED: Final = (StorageClass.Uniform, StorageClass.PushConstant, StorageClass.Function)
 
 
 def divergent_blocks(function: Function) -> set[Block]:

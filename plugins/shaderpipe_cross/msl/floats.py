@@ -17,7 +17,7 @@ from shaderpipe.ir.rewriting import rewrite
 from shaderpipe.ir.spv import GLSL, Decoration
 from shaderpipe.ir.types import length_of, width_of
 
-_FLOAT_ONLY = (GLSL.Sinh, GLSL.Cosh, GLSL.Tanh, GLSL.Atan2, GLSL.Normalize)
+_FLOAT_ONLY: Final = (GLSL.Sinh, GLSL.Cosh, GLSL.Tanh, GLSL.Atan2, GLSL.Normalize)
 _SEEN: Final = OpSet([Op.ExtInst, Op.FMul])
 
 

@@ -13,7 +13,7 @@ from shaderpipe_cross.glsl import reserved
 from shaderpipe_cross.names import Names, rename, reserving
 from shaderpipe_cross.unnamed import prepare_names
 
-_WORDS = """
+_WORDS: Final = """
 alignas alignof and and_eq auto bitand bitor catch char char16_t char32_t compl const_cast constexpr decltype delete
 dynamic_cast explicit export friend mutable new noexcept not_eq nullptr operator or or_eq private protected register
 reinterpret_cast signed static_assert static_cast thread_local throw try typeid typename virtual wchar_t xor xor_eq
@@ -23,7 +23,7 @@ atan2 clz ctz copysign dfdx dfdy divide extract_bits insert_bits fabs fmax fmin 
 isunordered mulhi popcount powr reverse_bits rint rsqrt saturate select discard_fragment get_sample_position
 is_function_constant_defined interpolant interpolation patchIn patchOut main0 NULL NAN INFINITY MAXFLOAT MAXHALF
 """
-_FAMILIES = r"""
+_FAMILIES: Final = r"""
 (?:packed_)?(?:bool|u?char|u?short|u?int|u?long|half|b?float|double)(?:[2-48]|16|[2-4]x[2-4])?
 (?:texture|depth)(?:[123]d|cube|_buffer)(?:_ms)?(?:_array)?  gradient(?:[23]d|cube)
 atomic_(?:u?int|float|thread_fence|\w+_explicit)  (?:simd|thread)group_barrier  memory_order\w*

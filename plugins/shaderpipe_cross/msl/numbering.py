@@ -1,13 +1,15 @@
 """The slot that `[msl] slots` gives a resource, whichever other resources the shader uses."""
 
+from typing import Final
+
 from shaderpipe.errors import InputError
 from shaderpipe.interface.model import Binding, Interface
 from shaderpipe.reflection import Resource
 from shaderpipe_cross.msl.options import MslOptions
 
-_SDL_VERTEX_BUFFERS = 14
+_SDL_VERTEX_BUFFERS: Final = 14
 # Where spirv-cross takes the lengths of buffers.
-_SIZE_TABLE = 25
+_SIZE_TABLE: Final = 25
 
 
 def table_of(resource: Resource) -> str:

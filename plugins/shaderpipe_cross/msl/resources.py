@@ -7,6 +7,8 @@ spirv-cross makes an argument buffer of each set below 8, and can take a binding
 the set and binding that lead to the slot it should have.
 """
 
+from typing import Final
+
 from shaderpipe.errors import InputError
 from shaderpipe.hooks import Job
 from shaderpipe.interface.linking import interface_of
@@ -19,8 +21,8 @@ from shaderpipe_cross.msl.options import MslOptions
 from shaderpipe_cross.msl.slots import REGISTER_HINT
 from shaderpipe_cross.views import follow_type, merge_images, with_stated_format
 
-ARGUMENT_BUFFERS = 8
-_TABLES = ("buffer", "texture", "sampler")
+ARGUMENT_BUFFERS: Final = 8
+_TABLES: Final = ("buffer", "texture", "sampler")
 
 
 def run(job: Job, _: None) -> None:

@@ -4,24 +4,24 @@ spirv-cross checks neither the size of a table nor the fixed slots of the buffer
 """
 
 import re
-from typing import Any, NamedTuple
+from typing import Any, Final, NamedTuple
 
 from shaderpipe.errors import InputError
 from shaderpipe.interface.model import Binding, Interface
 from shaderpipe.ir.spv import Decoration
 from shaderpipe.reflection import Resource
 
-_TABLE_SIZES = {"buffer": 31, "texture": 128, "sampler": 16}
-_ARGUMENT = re.compile(r"(?:, (\d+)> )?\b(\w+) \[\[(buffer|texture|sampler|id)\((\d+)\)[^]]*\]\](?:\[(\d+)\])?")
-_ARGUMENT_BUFFER = re.compile(r"^struct spvDescriptorSetBuffer(\d+)\n.*?^};", re.MULTILINE | re.DOTALL)
-_HINT = "Set `argument-buffers = true` in [msl], and leave out any argument that fixes the slots."
-REGISTER_HINT = 'Give it another slot in [msl.resource] or by [msl.shift], or set msl.slots = "packed".'
-_LINEAR_HINT = (
+_TABLE_SIZES: Final = {"buffer": 31, "texture": 128, "sampler": 16}
+_ARGUMENT: Final = re.compile(r"(?:, (\d+)> )?\b(\w+) \[\[(buffer|texture|sampler|id)\((\d+)\)[^]]*\]\](?:\[(\d+)\])?")
+_ARGUMENT_BUFFER: Final = re.compile(r"^struct spvDescriptorSetBuffer(\d+)\n.*?^};", re.MULTILINE | re.DOTALL)
+_HINT: Final = "Set `argument-buffers = true` in [msl], and leave out any argument that fixes the slots."
+REGISTER_HINT: Final = 'Give it another slot in [msl.resource] or by [msl.shift], or set msl.slots = "packed".'
+_LINEAR_HINT: Final = (
     "The buffer behind a texture with atomics has the texture's number. Outside argument buffers, give the texture one"
     ' that is free for both in [msl.resource]; or set msl.slots = "packed".'
 )
 # Of the buffers that spirv-cross adds, those that the shader writes.
-_WRITTEN = re.compile(r"spv(Out|PatchOut|TessLevel)|\w+_atomic")
+_WRITTEN: Final = re.compile(r"spv(Out|PatchOut|TessLevel)|\w+_atomic")
 
 
 class Slot(NamedTuple):

@@ -1,5 +1,7 @@
 """The `msl-support` pass: what each version of MSL has on each platform, and what Metal lacks."""
 
+from typing import Final
+
 from shaderpipe.hooks import Job
 from shaderpipe.ir import Inst, Op, constant_bits
 from shaderpipe.ir.spv import Decoration, Dim, ExecutionModel, GroupOperation, StorageClass
@@ -8,9 +10,9 @@ from shaderpipe_cross.images import extras_of, image_of, is_level_zero
 from shaderpipe_cross.msl.options import MslOptions
 from shaderpipe_cross.support import FOUR_OFFSETS, PRINTF, STREAM_OUTPUT, Row, Signs, signs_of
 
-_SAMPLES = "Op.ImageSampleImplicitLod Op.ImageSampleExplicitLod"
-_COMPARISONS = "Op.ImageSampleDrefImplicitLod Op.ImageSampleDrefExplicitLod"
-_WAVES = "Capability.GroupNonUniform Capability.GroupNonUniformVote Capability.GroupNonUniformBallot"
+_SAMPLES: Final = "Op.ImageSampleImplicitLod Op.ImageSampleExplicitLod"
+_COMPARISONS: Final = "Op.ImageSampleDrefImplicitLod Op.ImageSampleDrefExplicitLod"
+_WAVES: Final = "Capability.GroupNonUniform Capability.GroupNonUniformVote Capability.GroupNonUniformBallot"
 
 
 def _is_1d(inst: Inst) -> bool:
@@ -26,7 +28,7 @@ def _is_output(inst: Inst) -> bool:
 
 
 # Each needs the first version that has it on macOS, and on iOS.
-BY_VERSION: list[Row[tuple[str, str]]] = [
+BY_VERSION: Final[list[Row[tuple[str, str]]]] = [
     Row("rasterizer-ordered views", "Op.BeginInvocationInterlockEXT", ("2.0", "2.0")),
     Row("arrays of textures or samplers", "StorageClass.UniformConstant", ("2.0", "2.0"), _is_array),
     Row("viewport index", "BuiltIn.ViewportIndex", ("2.0", "2.1")),
@@ -53,7 +55,7 @@ BY_VERSION: list[Row[tuple[str, str]]] = [
     Row("mesh or amplification shaders", "ExecutionModel.MeshEXT ExecutionModel.TaskEXT", ("3.0", "3.0")),
 ]
 # Each needs its hint.
-NEVER: list[Row[str]] = [
+NEVER: Final[list[Row[str]]] = [
     STREAM_OUTPUT,
     Row("geometry shaders", "ExecutionModel.Geometry", "Do the work in a vertex or a compute shader."),
     Row(
@@ -115,7 +117,7 @@ NEVER: list[Row[str]] = [
     ),
 ]
 # Each needs an argument of spirv-cross, which asks something of the host.
-BY_ARGUMENT: list[Row[str]] = [
+BY_ARGUMENT: Final[list[Row[str]]] = [
     Row("SV_ViewID", "BuiltIn.ViewIndex", "--msl-multiview"),
     Row("comparison in a 1D texture", _COMPARISONS, "--msl-texture-1d-as-2d", _is_1d),
     Row(
@@ -132,12 +134,12 @@ BY_ARGUMENT: list[Row[str]] = [
         lambda inst: _is_1d(inst) and "ConstOffset" in extras_of(inst),
     ),
 ]
-_IN_MESHES: list[Row[str]] = [
+_IN_MESHES: Final[list[Row[str]]] = [
     Row(
         "clip distances in a mesh shader", "BuiltIn.ClipDistance", "Pass the distance on, and clip in the pixel shader."
     ),
 ]
-_IN_PIXELS: list[Row[tuple[str, str]]] = [Row("SV_PrimitiveID", "BuiltIn.PrimitiveId", ("2.2", "2.3"))]
+_IN_PIXELS: Final[list[Row[tuple[str, str]]]] = [Row("SV_PrimitiveID", "BuiltIn.PrimitiveId", ("2.2", "2.3"))]
 
 
 def run(job: Job, _: None) -> None:

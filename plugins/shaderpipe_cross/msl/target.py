@@ -1,6 +1,7 @@
 """Printing MSL, and reading from the text what the host must know."""
 
 import re
+from typing import Final
 
 from shaderpipe.errors import InputError
 from shaderpipe.hooks import Job
@@ -15,10 +16,12 @@ from shaderpipe_cross.msl.resources import are_slots_fixed, argument_buffers
 from shaderpipe_cross.msl.slots import REGISTER_HINT, Slot, check_slots, lines_with, reflect_slots
 from shaderpipe_cross.runner import translate
 
-_ENTRY = re.compile(r"^(?:\[\[.*?\]\] )*(kernel|vertex|fragment|\[\[(?:mesh|object)\]\]) (\w+) (\w+)\(", re.MULTILINE)
-_FUNCTION_CONSTANT = re.compile(r"(\w+?)(?:_tmp)? \[\[function_constant\((\d+)\)\]\]")
-_ATTRIBUTE = re.compile(r"(\w+) \[\[attribute\((\d+)\)\]\]")
-_NEWER = "A newer spirv-cross can write it"
+_ENTRY: Final = re.compile(
+    r"^(?:\[\[.*?\]\] )*(kernel|vertex|fragment|\[\[(?:mesh|object)\]\]) (\w+) (\w+)\(", re.MULTILINE
+)
+_FUNCTION_CONSTANT: Final = re.compile(r"(\w+?)(?:_tmp)? \[\[function_constant\((\d+)\)\]\]")
+_ATTRIBUTE: Final = re.compile(r"(\w+) \[\[attribute\((\d+)\)\]\]")
+_NEWER: Final = "A newer spirv-cross can write it"
 
 
 def write(job: Job) -> bytes:

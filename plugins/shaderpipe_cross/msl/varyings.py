@@ -7,6 +7,8 @@ name, so there each component has a range of locations to itself. What a tessell
 which takes the next free number.
 """
 
+from typing import Final
+
 from shaderpipe.hooks import Job
 from shaderpipe.interface.decoding import peel_arrays, varying_of
 from shaderpipe.interface.linking import interface_of
@@ -19,8 +21,12 @@ from shaderpipe.ir.types import length_of, width_of
 from shaderpipe_cross.unused import drop_unused
 from shaderpipe_cross.variables import path_of
 
-_LOCATIONS = 32
-_AT_RASTERIZER = (("vertex", StorageClass.Output), ("domain", StorageClass.Output), ("pixel", StorageClass.Input))
+_LOCATIONS: Final = 32
+_AT_RASTERIZER: Final = (
+    ("vertex", StorageClass.Output),
+    ("domain", StorageClass.Output),
+    ("pixel", StorageClass.Input),
+)
 
 
 def run(job: Job, _: None) -> None:

@@ -15,7 +15,7 @@ from shaderpipe.ir.types import length_of, scalar_of, width_of
 from shaderpipe_cross.variables import built_in
 
 # Those that treat each bit alike, by the place of their value.
-_BY_BITS: dict[int, int] = {
+_BY_BITS: Final[dict[int, int]] = {
     **dict.fromkeys((Op.GroupNonUniformBroadcast, Op.GroupNonUniformBroadcastFirst, Op.GroupNonUniformAllEqual), 1),
     **dict.fromkeys((Op.GroupNonUniformShuffle, Op.GroupNonUniformShuffleXor), 1),
     **dict.fromkeys((Op.GroupNonUniformShuffleUp, Op.GroupNonUniformShuffleDown), 1),
@@ -23,7 +23,7 @@ _BY_BITS: dict[int, int] = {
     **dict.fromkeys((Op.GroupNonUniformBitwiseAnd, Op.GroupNonUniformBitwiseOr, Op.GroupNonUniformBitwiseXor), 2),
 }
 # Each with the operation for the low word, and the low word that never wins.
-_EXTREMES: dict[int, tuple[int, int]] = {
+_EXTREMES: Final[dict[int, tuple[int, int]]] = {
     **dict.fromkeys((Op.GroupNonUniformSMin, Op.GroupNonUniformUMin), (Op.GroupNonUniformUMin, ALL_ONES)),
     **dict.fromkeys((Op.GroupNonUniformSMax, Op.GroupNonUniformUMax), (Op.GroupNonUniformUMax, 0)),
 }

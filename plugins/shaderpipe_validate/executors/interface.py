@@ -170,7 +170,7 @@ def _shader(stage: Stage) -> Shader:
         tuple(module.extensions),
         tuple(_descriptor(variable) for variable in used if variable.decoration(Decoration.Binding) is not None),
         "push" in map(descriptor_type, used),
-        group_size(entries[0]),
+        group_size(module, entries[0].function),
     )
 
 
