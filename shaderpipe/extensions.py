@@ -34,7 +34,8 @@ class Compiler(NamedTuple):
 
     # The only table of the configuration that a run reads.
     section: str
-    # `runs(job) -> list[tuple[str, ...]]`: the flags of each run that reading needs; none if it needs the source too.
+    # `runs(job) -> list[tuple[str, ...]]`: the flags of each run that reading needs. A target that uses no module gets
+    # the run with none.
     runs: Lazy
     # `run(job, *flags) -> bytes`.
     run: Lazy

@@ -6,14 +6,12 @@ import re
 from typing import TYPE_CHECKING
 
 from shaderpipe.hooks import Job, Source
-from shaderpipe_dxil.hlsl_sharing import once, share_among_entries
+from shaderpipe_dxil.hlsl_sharing import EARLY, LINES, compiled, compiled_again, once, share_among_entries
 
 if TYPE_CHECKING:
     from shaderpipe.ir.module import Module
     from shaderpipe_dxil.program.loading import Program
 
-# It stops before the optimizer drops unused resources.
-_EARLY = ("-fcgl",)
 _SUFFIXES = (".hlsl", ".hlsli", ".fx", ".fxh")
 _SNIFFED_BYTES = 1 << 20
 _HLSL_WORDS = re.compile(r"\[\s*(numthreads|shader)\s*\(|:\s*(?i:SV_)\w|:\s*register\s*\(|\bcbuffer\s+\w+\s*[:{]")
@@ -46,12 +44,9 @@ def read(job: Job) -> "Module":
 
 
 def _unoptimized(job: Job) -> "Program":
-    from shaderpipe_dxil.program.dxc import compile_hlsl
     from shaderpipe_dxil.program.loading import load_program
 
-    # A job of its own, so that nothing is reported twice.
-    early = job.compiled.get(_EARLY) or compile_hlsl(Job(job.source, job.config), *_EARLY)
-    return load_program(job.source._replace(data=early), bodies=False)
+    return load_program(job.source._replace(data=compiled_again(job, *EARLY)), bodies=False)
 
 
 def entries(job: Job) -> list[str]:
@@ -68,18 +63,13 @@ def entries(job: Job) -> list[str]:
 
 
 def runs(job: Job) -> list[tuple[str, ...]]:
-    if job.config.options("dxc").route == "spirv" or job.wants_lines:
-        return []
-    return [(), _EARLY] if job.config.options("bindings").keep_unused else [()]
+    bindings = job.config.options("bindings")
+    if job.config.options("dxc").route == "dxil":
+        return [(), *[EARLY] * bindings.keep_unused, *[LINES] * job.wants_lines]
+    from shaderpipe_dxil.program.dxc_vulkan import spirv_runs
 
-
-def container_of(job: Job) -> bytes:
-    from shaderpipe_dxil.program.dxc import compile_hlsl  # `recognise` sees other input too, so it imports little
-
-    if () not in job.compiled:
-        job.compiled[()] = compile_hlsl(job)
-    return job.compiled[()]
+    return list(spirv_runs(job).values())
 
 
 def _compiled(job: Job) -> Source:
-    return job.source._replace(data=container_of(job))
+    return job.source._replace(data=compiled(job))

@@ -8,11 +8,8 @@ from pathlib import PurePath
 from shaderpipe.errors import InputError
 from shaderpipe.ir.locations import SourceFile
 from shaderpipe.job import Job, Source
-from shaderpipe_dxil.program.dxc import compile_hlsl
+from shaderpipe_dxil.hlsl_sharing import LINES, compiled_again
 from shaderpipe_dxil.program.loading import Program, load_program
-
-# DXC takes none of these beside -Zi -Qembed_debug.
-_AGAINST_EMBEDDING = ("Zs", "Qstrip_debug")
 
 
 def locate(job: Job, program: Program) -> dict[str, SourceFile]:
@@ -21,11 +18,8 @@ def locate(job: Job, program: Program) -> dict[str, SourceFile]:
         job.skipped_lines = True
         return {}
     job.searched(uses_path=True)
-    arguments = [word for word in job.config.options("dxc").arguments if word[1:] not in _AGAINST_EMBEDDING]
-    # A job of its own, so that warnings and includes are not reported twice.
-    again = Job(job.source, job.config.with_settings({"dxc.arguments": [*arguments, "-Zi", "-Qembed_debug"]}))
     try:
-        twin = load_program(job.source._replace(data=compile_hlsl(again)))
+        twin = load_program(job.source._replace(data=compiled_again(job, *LINES)))
     except InputError as error:
         job.warn(
             f"the lines are unknown, since dxc fails with -Zi: {error.message}", hint="Try another release of DXC."

@@ -24,8 +24,8 @@ def shaderpipe_readers() -> list[Reader]:
     # No suffixes: HLSL needs a profile, which a folder cannot give, and often lies beside the DXIL made from it.
     code = "shaderpipe_dxil.hlsl:"
     reader = Reader("hlsl", "HLSL, through dxc", code + "recognise", code + "read", (), code + "entries", -100)
-    dxc = "shaderpipe_dxil.program.dxc:"
-    return [reader._replace(compiler=Compiler("dxc", code + "runs", dxc + "compile_hlsl", dxc + "preprocessed_digest"))]
+    run, preprocess = "shaderpipe_dxil.hlsl_sharing:run", "shaderpipe_dxil.program.dxc:preprocessed_digest"
+    return [reader._replace(compiler=Compiler("dxc", code + "runs", run, preprocess))]
 
 
 @hookimpl

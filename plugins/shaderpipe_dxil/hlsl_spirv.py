@@ -13,8 +13,8 @@ from shaderpipe.ir.spv import Decoration, Op
 from shaderpipe.job import Job
 from shaderpipe.reflection import Member, Resource
 from shaderpipe.spirv.reader import read_spirv
-from shaderpipe_dxil.hlsl_sharing import once
-from shaderpipe_dxil.program.dxc import compile_hlsl, compile_to_spirv
+from shaderpipe_dxil.hlsl_sharing import compiled, compiled_again
+from shaderpipe_dxil.program.dxc_vulkan import spirv_runs
 
 # The stages whose inputs, and whose outputs, are arrays with an element for each vertex.
 _ARRAYED_INPUTS = ("hull", "domain", "geometry")
@@ -23,7 +23,7 @@ _ARRAYED_OUTPUTS = ("hull", "mesh")
 
 def read(job: Job) -> Module:
     is_library = (job.source.profile or "").startswith("lib_")
-    module = read_spirv(once(job, compile_to_spirv), job.source.entry if is_library else None)
+    module = read_spirv(_code(job), job.source.entry if is_library else None)
     if len(module.entry_points) > 1 and job.source.entry is None:
         names = ", ".join(entry.name for entry in module.entry_points)
         raise InputError(f"the library has {len(module.entry_points)} shaders", hint=f"Choose one with -E: {names}.")
@@ -37,31 +37,25 @@ def read(job: Job) -> Module:
 
 
 def entries(job: Job) -> list[str]:
-    return [entry.name for entry in read_spirv(once(job, compile_to_spirv)).entry_points]
+    return [entry.name for entry in read_spirv(_code(job)).entry_points]
+
+
+def _code(job: Job) -> bytes:
+    return compiled(job, *spirv_runs(job)["code"])
 
 
 def _find_root_signatures(job: Job, module: Module) -> None:
-    """Only DXIL holds them, so the source's own cost a second compilation, which only their model is worth."""
-    options = job.config.options("bindings")
-    if options.root_signature or options.model == "root-signature":
+    flags = spirv_runs(job).get("root signatures")
+    if flags is not None or job.config.options("bindings").root_signature:
         from shaderpipe_dxil.program.container import Container
         from shaderpipe_dxil.root_signatures import state_root_signatures
 
-        dxil = None if options.root_signature else Container(once(job, _dxil))
+        dxil = None if flags is None else Container(compiled_again(job, *flags))
         state_root_signatures(job, module, lambda name: None if dxil is None else dxil.part(name))
 
 
-def _dxil(job: Job) -> bytes:
-    return compile_hlsl(Job(job.source, job.config))
-
-
-def _unoptimized(job: Job) -> bytes:
-    """-fcgl stops before the optimizer drops resources, and after they have their bindings."""
-    return compile_to_spirv(Job(job.source, job.config), "-fcgl", "-Vd")
-
-
 def _keep_unused(job: Job, interface: Interface) -> None:
-    early = read_spirv(once(job, _unoptimized))
+    early = read_spirv(compiled_again(job, *spirv_runs(job)["unused"]))
     declared, uses = interface_of(early), Uses(early)
     taken = {_place(binding.resource) for binding in interface.bindings}
     taken |= {("sampler", *_place(each.resource)[1:]) for each in interface.bindings if each.resource.combined}

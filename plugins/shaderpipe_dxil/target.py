@@ -7,7 +7,7 @@ from shaderpipe.hooks import Job
 from shaderpipe.linkage import Linkage
 from shaderpipe.pipeline import Pipeline
 from shaderpipe.reflection import Varying
-from shaderpipe_dxil.hlsl import container_of
+from shaderpipe_dxil.hlsl_sharing import compiled
 from shaderpipe_dxil.program import container
 from shaderpipe_dxil.program.loading import load_program
 from shaderpipe_dxil.program.metadata import Element, read_shaders
@@ -33,7 +33,7 @@ def _container(job: Job) -> bytes:
     if not job.compiled and Pipeline(job.config, source).reader(source).name != "hlsl":
         hint = "Build this shader from its HLSL, or from the file that `dxc -Fo` writes."
         raise InputError("the target 'dxil' needs HLSL or a container, and the input is neither", hint=hint)
-    return container_of(job)
+    return compiled(job)
 
 
 def linkage(job: Job) -> Linkage:

@@ -1,6 +1,6 @@
-"""The content-addressed cache: what a key covers, and what an entry holds.
+"""The content-addressed cache: what an entry holds, and how it knows that its includes are as they were.
 
-A task's key covers all that is known before it runs. An outcome that looked for no other file is stored under that
+A key covers all that is known before its task runs. An outcome that looked for no other file is stored under that
 key, so it serves the same input at any path. One with includes takes two entries:
 
     key + the place               -> a listing: the includes, and the folders and names that a search may have tried
@@ -21,114 +21,115 @@ import time
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from shaderpipe.build.changes import changed_since
-from shaderpipe.build.includes import HAS_INCLUDE, UNKNOWN, included_names, names_in_file
-from shaderpipe.build.plan import Recipe
-from shaderpipe.build.scope import Scope
+from shaderpipe.build.changes import Changes
+from shaderpipe.build.includes import HAS_INCLUDE, UNKNOWN, names_in_file, whole_paths
+from shaderpipe.build.keys import digest
 from shaderpipe.build.store import Store
 from shaderpipe.build.task import Outcome, Product, Task
 from shaderpipe.build.versions import Versions
 from shaderpipe.config import Config
-from shaderpipe.files import tidy_path
-from shaderpipe.job import Search, Source
+from shaderpipe.job import Search
+
+# Entries are written in batches, so that one look at a file vouches for all those that read it.
+_WAITING_SECONDS = 0.25
+
+
+class _State(NamedTuple):
+    digest: str
+    files: tuple[str, ...]
+
+
+class _Entry(NamedTuple):
+    body: bytes
+    # Empty if it serves any path.
+    listing: bytes
 
 
 class Cache:
     """Serves one build: it reads each include once."""
 
-    def __init__(self, store: Store, configs: list[Config], dry_run: bool = False) -> None:
+    def __init__(self, store: Store, configs: list[Config]) -> None:
         self.store = store
-        self._dry_run = dry_run
         self._started = time.time_ns()
         versions = Versions()
-        self._tools = {id(config): _digest(sorted(versions.of(config).items())) for config in configs}
+        # Stands for the code that each configuration runs, by the configuration's id.
+        self.tools = {id(config): digest(sorted(versions.of(config).items())) for config in configs}
         # Each is read more than once, so one that is saved meanwhile may not be the one that the key stands for.
         code = [(config.registry.loaded_ns, part) for config in configs for part in config.registry.code.values()]
         self._tool_files = {(path, moment) for moment, part in code for path in part.files}
         self._tool_files.update((path, self._started) for path in versions.programs)
         self._working_folder = os.getcwd()
-        self._scopes: dict[tuple[int, int], Scope] = {}
+        # By their keys and their sources' names.
+        self._waiting: dict[str, dict[str, _Entry]] = {}
+        self._flushed = time.monotonic()
         self._file_digest = functools.lru_cache(maxsize=1 << 16)(_file_digest)
         self._file_names = functools.lru_cache(maxsize=1 << 16)(names_in_file)
         self._leads_to = functools.lru_cache(maxsize=1 << 16)(_leads_to)
+        self._whole_paths = functools.lru_cache(maxsize=1024)(whole_paths)
+        self._listing = functools.lru_cache(maxsize=1024)(self._make_listing)
         self._state = functools.lru_cache(maxsize=1024)(self._find_state)
 
-    def scope(self, recipe: Recipe) -> Scope:
-        key = id(recipe.config), id(recipe.targets)
-        if key not in self._scopes:
-            self._scopes[key] = Scope(recipe.config, recipe.targets)
-        return self._scopes[key]
+    def digests_of(self, paths: tuple[str, ...]) -> list[str]:
+        return [self._file_digest(path) for path in self._whole_paths(paths)]
 
-    def key(self, task: Task, recipe: Recipe) -> str:
-        return self._targets_key(task, recipe, tuple(range(len(task.targets))), _source_digest(task.source))
-
-    def group_key(self, task: Task, recipe: Recipe, group: tuple[int, ...]) -> str:
-        """Of some of the targets. If the source has been compiled, only the result counts."""
-        made = [(flags, hashlib.sha256(data).hexdigest()) for flags, data in task.compiled]
-        source = _digest(made, task.source.profile, task.source.entry) if made else _source_digest(task.source)
-        return self._targets_key(task, recipe, group, source)
-
-    def compiler_key(self, task: Task, recipe: Recipe, section: str) -> str:
-        run = task.compiler_flags, task.preprocesses
-        settings = sorted(recipe.config.values.get(section, {}).items())
-        return _digest(self._tools[id(recipe.config)], settings, run, _source_digest(task.source))
-
-    def text_key(self, task: Task, recipe: Recipe, section: str, text: Outcome) -> str:
-        """`compiler_key`, with the preprocessed text for the macros. The files count too: warnings quote them."""
-        plain = task._replace(source=task.source._replace(defines=()))
-        files = [self._file_digest(path) for path in _whole_paths(text)]
-        return _digest(self.compiler_key(plain, recipe, section), text.products[0].data, files)
-
-    def put_by_text(self, key: str, task: Task, outcome: Outcome, text: Outcome) -> None:
-        """Unless the compiler may have read something else than the preprocessor did."""
-        paths = _whole_paths(text)
-        if paths == _whole_paths(outcome) and not any(changed_since(path, self._started) for path in paths):
-            self.put(
-                key,
-                task._replace(source=Source(b"", task.source.name)),
-                outcome._replace(dependencies=(), search=Search()),
-            )
-
-    def _targets_key(self, task: Task, recipe: Recipe, group: tuple[int, ...], source: str) -> str:
-        name = task.output_name if any(recipe.targets[index].uses_output_name for index in group) else ""
-        tools, settings = self._tools[id(recipe.config)], self.scope(recipe).identities[group]
-        return _digest(tools, settings, [task.targets[index] for index in group], name, task.is_linked, source)
-
-    def get(self, key: str, source: Source) -> Outcome | None:
+    def get(self, key: str, name: str) -> tuple[str, Outcome] | None:
+        """The name of the source that it came from, and the outcome."""
         body = self.store.get(key)
         if body is None:
-            placed = self._placed(key, source)
+            placed = self._placed(key, name)
             listing = self.store.get(placed)
             if listing is not None:
-                body = self.store.get(_digest(placed, self._state(listing).digest))
-        return None if body is None else _decode(body, source.name)
+                body = self.store.get(digest(placed, self._state(listing).digest))
+        return None if body is None else _decode(body)
 
-    def put(self, key: str, task: Task, outcome: Outcome) -> None:
-        if self._dry_run or outcome.errors or not outcome.cacheable:
-            return
+    def put(self, key: str, task: Task, outcome: Outcome, named: frozenset[str]) -> None:
+        """`named` is what the source's text may include."""
         source, search = task.source, outcome.search
-        includes = _whole_paths(outcome)
-        names = included_names(source.data).union(search.names, *map(self._file_names, includes))
-        if HAS_INCLUDE in names or HAS_INCLUDE in f"{source.defines}{task.config.identity}":
-            return
-        if any(changed_since(path, moment) for path, moment in self._tool_files):
-            return
-        body = _encode(outcome._replace(dependencies=tuple(includes)), source.name)
-        if not (includes or names or search.uses_path):
-            self.store.put(key, body)
-            return
-        folders = {os.path.dirname(source.name), *source.include_dirs, *search.folders, *map(os.path.dirname, includes)}
-        whole = sorted({os.path.join(self._working_folder, folder, "") for folder in folders})
-        listing = json.dumps([includes, whole, sorted(names - {UNKNOWN})]).encode()
-        state = self._state(listing)
-        # The compiler read these itself. If one was saved meanwhile, nobody knows which content it saw.
-        if not any(changed_since(path, self._started) for path in [source.name, *state.files]):
-            placed = self._placed(key, source)
-            self.store.put(_digest(placed, state.digest), body)
-            self.store.put(placed, listing)
+        includes = self._whole_paths(outcome.dependencies)
+        listing: bytes | None = b""
+        if includes or named or search.names or search.uses_path:
+            folders = (os.path.dirname(source.name), *source.include_dirs, *search.folders)
+            listing = self._listing(includes, folders, named.union(search.names))
+        if listing is not None and HAS_INCLUDE not in f"{source.defines}{task.config.identity}":
+            body = _encode(outcome._replace(dependencies=includes), source.name)
+            self._waiting.setdefault(key, {})[source.name] = _Entry(body, listing)
+        if time.monotonic() - self._flushed > _WAITING_SECONDS:
+            self.flush()
 
-    def _placed(self, key: str, source: Source) -> str:
-        return _digest(key, self._working_folder, source.name)
+    def flush_if_waiting(self, key: str) -> None:
+        if key in self._waiting:
+            self.flush()
+
+    def flush(self) -> None:
+        entries = [(key, name, entry) for key, own in self._waiting.items() for name, entry in own.items()]
+        self._waiting, self._flushed = {}, time.monotonic()
+        # Every file is read before any is found unchanged.
+        states = {entry.listing: self._state(entry.listing) for _, _, entry in entries if entry.listing}
+        changes = Changes()
+        if not entries or any(changes.since(path, moment) for path, moment in self._tool_files):
+            return
+        for key, name, (body, listing) in entries:
+            if not listing:
+                self.store.put(key, body)
+            # The compiler read these itself. If one was saved meanwhile, nobody knows which content it saw.
+            elif not any([changes.since(path, self._started) for path in (name, *states[listing].files)]):
+                placed = self._placed(key, name)
+                self.store.put(digest(placed, states[listing].digest), body)
+                self.store.put(placed, listing)
+
+    def close(self) -> None:
+        self.flush()
+        self.store.settle()
+
+    def _placed(self, key: str, name: str) -> str:
+        return digest(key, self._working_folder, name)
+
+    def _make_listing(self, includes: tuple[str, ...], folders: tuple[str, ...], named: frozenset[str]) -> bytes | None:
+        """None if the result could change while all that it lists stays the same."""
+        names = named.union(*map(self._file_names, includes))
+        searched = {*folders, *map(os.path.dirname, includes)}
+        whole = sorted({os.path.join(self._working_folder, folder, "") for folder in searched})
+        return None if HAS_INCLUDE in names else json.dumps([includes, whole, sorted(names - {UNKNOWN})]).encode()
 
     def _find_state(self, listing: bytes) -> _State:
         includes, folders, written = json.loads(listing)
@@ -137,13 +138,8 @@ class Cache:
         # Not normalised: through a link, a step up leads elsewhere than it seems to.
         tried = (os.path.join(folder, name) for folder in folders for name in names)
         found = {path: real for path in tried if (real := self._leads_to(path))}
-        digest = _digest(listing, [self._file_digest(path) for path in includes], found)
-        return _State(digest, tuple(dict.fromkeys([*includes, *found])))
-
-
-class _State(NamedTuple):
-    digest: str
-    files: tuple[str, ...]
+        state = digest(listing, [self._file_digest(path) for path in includes], found)
+        return _State(state, tuple(dict.fromkeys([*includes, *found])))
 
 
 def _leads_to(path: str) -> str:
@@ -154,20 +150,6 @@ def _names_from(folder: str, paths: list[str]) -> Iterator[str]:
     for path in paths:
         with contextlib.suppress(ValueError):  # another drive
             yield os.path.relpath(path, folder)
-
-
-def _digest(*parts: object) -> str:
-    return hashlib.sha256(ascii(parts).encode()).hexdigest()
-
-
-def _whole_paths(outcome: Outcome) -> list[str]:
-    return [os.path.abspath(tidy_path(path)) for path in outcome.dependencies]
-
-
-def _source_digest(source: Source) -> str:
-    # A format with no magic number may be told by its suffix.
-    known = os.path.splitext(source.name)[1], source.profile, source.entry, source.defines, source.include_dirs
-    return _digest(known, hashlib.sha256(source.data).hexdigest())
 
 
 def _file_digest(path: str) -> str:
@@ -182,20 +164,18 @@ def _file_digest(path: str) -> str:
 
 def _encode(outcome: Outcome, name: str) -> bytes:
     """A line of JSON, then the products."""
-    sizes = [(product.entry, product.target, len(product.data)) for product in outcome.products]
+    sizes = [(one.entry, one.target, len(one.data), one.reflected) for one in outcome.products]
     lists = outcome.dependencies, outcome.messages, outcome.search.folders, outcome.verdicts, outcome.linkages
     head = json.dumps([name, sizes, *lists])
     return b"".join([head.encode(), b"\n", *(product.data for product in outcome.products)])
 
 
-def _decode(body: bytes, name: str) -> Outcome:
+def _decode(body: bytes) -> tuple[str, Outcome]:
     start = body.index(b"\n") + 1
-    stored_name, sizes, dependencies, messages, folders, verdicts, linkages = json.loads(body[:start].decode())
+    name, sizes, dependencies, messages, folders, verdicts, linkages = json.loads(body[:start].decode())
     products = []
-    for entry, target, size in sizes:
-        products.append(Product(entry, target, body[start : start + size]))
+    for entry, target, size, reflected in sizes:
+        products.append(Product(entry, target, body[start : start + size], (), reflected))
         start += size
-    renamed = [name + line[len(stored_name) :] if line.startswith(f"{stored_name}:") else line for line in messages]
-    search = Search(tuple(folders))
-    outcome = Outcome(tuple(products), tuple(dependencies), tuple(renamed), search=search, verdicts=tuple(verdicts))
-    return outcome._replace(linkages=tuple(linkages))
+    lists = tuple(products), tuple(dependencies), tuple(messages)
+    return name, Outcome(*lists, search=Search(tuple(folders)), verdicts=tuple(verdicts), linkages=tuple(linkages))

@@ -3,36 +3,51 @@
 import os
 import stat
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 
 # File times come from a coarser clock than the process's, and a file server's may be a little ahead.
 _LAG_NS = 20_000_000
 _LEAD_NS = 2_000_000_000
 
 
-def changed_since(path: str, moment_ns: int) -> bool:
-    """Whether the file was written, replaced or removed after that moment, or a link or folder on the way to it was.
+class Changes:
+    """Looks at each file and folder once, so it answers only for what was read before it was made."""
 
-    A time far in the future is no change.
-    """
-    latest = time.time_ns() + _LEAD_NS
-    try:
-        info = os.stat(path)
-        stamps = [info.st_mtime_ns, info.st_ctime_ns, *_stamps_on_the_way(path)]
-    except OSError:
-        return True
-    return any(moment_ns - _LAG_NS <= stamp <= latest for stamp in stamps)
+    def __init__(self) -> None:
+        self._files: dict[str, list[int] | None] = {}
+        self._ways: dict[str, list[int]] = {}
+
+    def since(self, path: str, moment_ns: int) -> bool:
+        """Whether the file was written, replaced or removed after that moment, or a link or folder on the way to it.
+
+        A time far in the future is no change.
+        """
+        if path not in self._files:
+            try:
+                info = os.stat(path)
+                self._files[path] = [info.st_mtime_ns, info.st_ctime_ns, *self._stamps_on_the_way(path)]
+            except OSError:
+                self._files[path] = None
+        stamps, earliest, latest = self._files[path], moment_ns - _LAG_NS, time.time_ns() + _LEAD_NS
+        return stamps is None or any([earliest <= stamp <= latest for stamp in stamps])
+
+    def _stamps_on_the_way(self, path: str) -> list[int]:
+        if path not in self._ways:
+            stamps, parent = [], os.path.dirname(path)
+            if path != parent:
+                info = os.lstat(path)
+                if stat.S_ISLNK(info.st_mode):
+                    stamps = [info.st_ctime_ns, *self._stamps_on_the_way(os.path.join(parent, os.readlink(path)))]
+                elif info.st_ctime_ns > info.st_mtime_ns:  # moved here: gaining a file would have set both times
+                    stamps = [info.st_ctime_ns]
+                stamps += self._stamps_on_the_way(parent)
+            self._ways[path] = stamps
+        return self._ways[path]
 
 
-def _stamps_on_the_way(path: str) -> Iterator[int]:
-    while path != (parent := os.path.dirname(path)):
-        info = os.lstat(path)
-        if stat.S_ISLNK(info.st_mode):
-            yield info.st_ctime_ns
-            yield from _stamps_on_the_way(os.path.join(parent, os.readlink(path)))
-        elif info.st_ctime_ns > info.st_mtime_ns:  # moved here: gaining a file would have set both times
-            yield info.st_ctime_ns
-        path = parent
+def any_changed(paths: Iterable[str], moment_ns: int) -> bool:
+    changes = Changes()
+    return any(changes.since(path, moment_ns) for path in paths)
 
 
 def snapshot(paths: Iterable[str]) -> dict[str, object]:

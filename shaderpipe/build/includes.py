@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterable
 
 from shaderpipe.errors import ShaderpipeError
-from shaderpipe.files import decode_text, read_bytes
+from shaderpipe.files import decode_text, read_bytes, tidy_path
 
 _GAP = r"(?:[ \t]|/\*.*?\*/)*+"
 _INCLUDE = re.compile(rf'(?:#|%:){_GAP}(?:include(?:_next)?|import)\b{_GAP}(?:"([^"\n]+)"|<([^>\n]+)>)?', re.DOTALL)
@@ -32,6 +32,10 @@ def names_in_file(path: str) -> frozenset[str]:
     with contextlib.suppress(ShaderpipeError):
         return included_names(read_bytes(path)) if os.path.isfile(path) else frozenset()
     return frozenset({UNKNOWN, HAS_INCLUDE})
+
+
+def whole_paths(paths: tuple[str, ...]) -> tuple[str, ...]:
+    return tuple([os.path.abspath(tidy_path(path)) for path in paths])
 
 
 def possible_includes(sources: Iterable[str], folders: Iterable[str]) -> set[str]:

@@ -13,7 +13,7 @@ from shaderpipe.build.plan import Recipe, Unit, choose_targets, file_name
 from shaderpipe.build.shader_table import ShaderTable, units_of
 from shaderpipe.config import Config, Table, read_toml
 from shaderpipe.errors import UsageError, unknown_name
-from shaderpipe.extensions import Section
+from shaderpipe.extensions import Section, Target
 from shaderpipe.options import FilePath, Origin, check, check_path, instantiate, resolve_path
 
 _LISTS = ("files", "skip", "targets", "defines", "include_dirs", "platforms")
@@ -81,6 +81,8 @@ def from_manifest(
     platforms = named or {"": _Platform(PlatformTable(), config, output_dir)}
     outputs = [output_dir, *(platform.folder for platform in named.values())]
     units: list[Unit] = []
+    # Tables that set the same keys share a configuration, and all that is worked out from it.
+    configured: dict[tuple[str, str, tuple[str, ...]], tuple[Config, tuple[Target, ...]]] = {}
     for number, table in enumerate(shader_tables, 1):
         with _inside(f"[[shader]] number {number}", path):
             shader, overrides, keys = _split(ShaderTable, table, "shader", config, origin)
@@ -89,10 +91,12 @@ def from_manifest(
             _check_platforms(shader.platforms or (), named, path)
             for name in dict.fromkeys(shader.platforms or platforms):
                 platform = platforms[name]
-                own_config = platform.config.with_table(overrides, origin, other_keys=keys).with_settings(settings)
+                names = targets or shader.targets or platform.table.targets or build.targets
+                if (asked := (name, repr(overrides), names)) not in configured:
+                    own_config = platform.config.with_table(overrides, origin, other_keys=keys).with_settings(settings)
+                    configured[asked] = own_config, choose_targets(own_config, names)
                 recipe = Recipe(
-                    own_config,
-                    choose_targets(own_config, targets or shader.targets or platform.table.targets or build.targets),
+                    *configured[asked],
                     shader.profile or base.profile,
                     shader.entry or base.entry,
                     (*build.defines, *platform.table.defines, *shader.defines, *base.defines),
@@ -100,6 +104,7 @@ def from_manifest(
                     name,
                 )
                 units += units_of(shader, recipe, origin.folder, platform.folder, outputs)
+    _mark_permutations(units)
     _link(units, _tables(own, "link", path), origin)
     return _only(units, chosen) if chosen else units
 
@@ -144,6 +149,17 @@ def _check_platforms(names: Sequence[str], known: Collection[str], path: str) ->
             raise unknown_name("platform", name, known, path)
 
 
+def _mark_permutations(units: list[Unit]) -> None:
+    """Those that tables or platforms make by their `defines`, and not by a matrix."""
+    defines: dict[tuple[str, str | None, str | None], set[tuple[str, ...]]] = {}
+    plain = [(index, unit) for index, unit in enumerate(units) if unit.recipe.profile and not unit.is_permutation]
+    for _, unit in plain:
+        defines.setdefault((unit.source, unit.recipe.profile, unit.recipe.entry), set()).add(unit.recipe.defines)
+    for index, unit in plain:
+        if len(defines[unit.source, unit.recipe.profile, unit.recipe.entry]) > 1:
+            units[index] = unit._replace(is_permutation=True)
+
+
 def _link(units: list[Unit], tables: list[Table], origin: Origin) -> None:
     if not tables:
         return
@@ -178,7 +194,8 @@ def _split(kind: type, table: Table, key: str, config: Config, origin: Origin) -
     """A table's own part, the configuration in it, and the keys that its own part may have."""
     keys = _own_keys([known.name.replace("_", "-") for known in dataclasses.fields(kind)], config)
     overrides = {name: value for name, value in table.items() if name.replace("_", "-") not in keys}
-    config.with_table(overrides, origin, other_keys=keys)  # a misspelt key is named before one is missed
+    if overrides:
+        config.with_table(overrides, origin, other_keys=keys)  # a misspelt key is named before one is missed
     return _read(kind, {name: table[name] for name in table if name not in overrides}, key, origin), overrides, keys
 
 

@@ -35,6 +35,10 @@ class Recipe(NamedTuple):
     # The whole matrix, if its permutations are packed. Their units then share a stem.
     packed: Matrix | None = None
 
+    def is_whole_library(self) -> bool:
+        """Whether a compiler would make the same of the source for any entry point."""
+        return (self.profile or "").startswith("lib_")
+
     def source(self, path: str, data: bytes) -> Source:
         return Source(data, path, path, self.profile, self.entry, self.defines, self.include_dirs)
 
@@ -50,6 +54,8 @@ class Unit(NamedTuple):
     name: str = ""
     # The indices of the units that it must link with, as the stage after them.
     follows: tuple[int, ...] = ()
+    # Whether the manifest also builds its source with other macros.
+    is_permutation: bool = False
 
     def output_name(self) -> str:
         name = self.name or os.path.basename(self.stem)

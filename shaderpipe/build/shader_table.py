@@ -77,7 +77,9 @@ def units_of(shader: ShaderTable, recipe: Recipe, folder: str, output_dir: str, 
         for variant, words in variants:
             filled = words | {"path": stem, "name": os.path.basename(stem)}
             name = "".join(filled[part] if index % 2 else part for index, part in enumerate(literals))
-            yield Unit(source, os.path.normpath(os.path.join(output_dir, name)), variant)
+            yield Unit(
+                source, os.path.normpath(os.path.join(output_dir, name)), variant, is_permutation=bool(shader.matrix)
+            )
 
 
 def _variants(shader: ShaderTable, recipe: Recipe) -> Iterator[tuple[Recipe, dict[str, str]]]:

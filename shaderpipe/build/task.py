@@ -1,7 +1,8 @@
 """One input's translation, as a value that can be sent to a worker. It writes nothing."""
 
 import time
-from typing import NamedTuple
+from collections.abc import Generator, Mapping
+from typing import Any, NamedTuple
 
 from shaderpipe.config import Config
 from shaderpipe.errors import UsageError, reportable
@@ -19,6 +20,8 @@ class Product(NamedTuple):
     data: bytes
     # Those of the outcome's messages that came from writing this. The cache does not keep them.
     warnings: tuple[str, ...] = ()
+    # If the task says what is `done`, what writing this added to the reflection.
+    reflected: str = ""
 
 
 class Outcome(NamedTuple):
@@ -49,6 +52,12 @@ class Task(NamedTuple):
     preprocesses: bool = False
     # The flags and the output of each such run that has been made.
     compiled: tuple[tuple[tuple[str, ...], bytes], ...] = ()
+    # What those runs read and said, which another plugin may look for in the job.
+    before: Outcome = Outcome()
+    # The targets not to write, by index: each one's `Product.reflected` by entry point.
+    done: Mapping[int, Mapping[str, str]] | None = None
+    # Whether the tasks around this one are for other entry points of the same library.
+    shares_library: bool = False
 
     def run(self) -> Outcome:
         start = time.perf_counter()
@@ -69,6 +78,16 @@ class Task(NamedTuple):
         )
 
 
+class Request(NamedTuple):
+    task: Task
+    # Of the results that it is likely to leave for other requests.
+    keys: tuple[str, ...] = ()
+
+
+# A unit's work. It is sent each request's outcome, and ends with the unit's status and outcome.
+Steps = Generator[Request, Outcome, tuple[str, Outcome]]
+
+
 class _Translation:
     def __init__(self, task: Task) -> None:
         self.task = task
@@ -85,6 +104,7 @@ class _Translation:
 
     def run(self) -> None:
         job = Job(self.task.source, self.task.config)
+        job.dependencies, job.warnings = list(self.task.before.dependencies), list(self.task.before.messages)
         try:
             pipeline = _pipeline(self.task.config)
             job.config = pipeline.config
@@ -94,12 +114,14 @@ class _Translation:
         except Exception as error:
             self._fail(error, "")
         job.output_name, job.compiled = self.task.output_name, dict(self.task.compiled)
+        done = self.task.done or {}
         # The reflection comes last: only then does it know where each other target put things.
         order = sorted(range(len(self.contents)), key=lambda index: self.contents[index].name == "reflection")
-        if translated := [index for index in order if self.contents[index].uses_module]:
+        translated = [index for index in order if self.contents[index].uses_module]
+        if any(index not in done for index in translated):
             self._translate_entries(pipeline, job, translated)
         for index in order:
-            if index not in translated:
+            if index not in translated and index not in done:
                 self._write(pipeline, job, index, "")
         self._note(job)
         entries = {entry: rank for rank, entry in enumerate(dict.fromkeys(one.entry for one in self.products))}
@@ -112,6 +134,9 @@ class _Translation:
         self.products.append(Product("", 0, pipeline.registry.call(reader, code, job, *flags) if code else b""))
 
     def _translate_entries(self, pipeline: Pipeline, job: Job, targets: list[int]) -> None:
+        if self.task.shares_library:
+            self._translate_from_library(pipeline, job, targets)
+            return
         try:
             entries = [] if job.source.entry else pipeline.entries(job)
         except Exception as error:
@@ -126,6 +151,26 @@ class _Translation:
             self._translate(pipeline, one, targets, entry)
             self._note(one)
 
+    def _translate_from_library(self, pipeline: Pipeline, job: Job, targets: list[int]) -> None:
+        """The library is parsed for the first of its entry points that this worker gets, and kept for the next."""
+        source = job.source._replace(entry=None)
+        identity = source, self.task.compiled, pipeline
+        try:
+            kept_for, attachments = _libraries.pop()
+        except IndexError:
+            kept_for, attachments = None, {}
+        if kept_for != identity:
+            whole = Job(source, job.config)
+            whole.compiled = job.compiled
+            try:
+                is_library = bool(pipeline.entries(whole)) and not (whole.dependencies or whole.warnings)
+            except Exception:  # reading this entry point will report it
+                is_library = False
+            attachments = whole.attachments if is_library else {}
+        job.attachments = dict(attachments)
+        self._translate(pipeline, job, targets, "")
+        _libraries.append((identity, attachments))
+
     def _translate(self, pipeline: Pipeline, job: Job, targets: list[int], entry: str) -> None:
         try:
             pipeline.run_job(job)
@@ -133,25 +178,37 @@ class _Translation:
             self._fail(error, entry)
             return
         for index in targets:
-            self._write(pipeline, job, index, entry)
+            if self.task.done and index in self.task.done:
+                from shaderpipe.build.reflecting import add_again
+
+                add_again(job.module, self.task.done[index].get(entry, ""))
+            else:
+                self._write(pipeline, job, index, entry)
         from shaderpipe.interface.branching import dismantle
 
         dismantle(job.module)
 
     def _write(self, pipeline: Pipeline, job: Job, index: int, entry: str) -> None:
         name, said = self.task.targets[index], len(job.warnings)
+        content, additions = self.contents[index], None
         try:
+            # The emitter's own output has nothing to add.
+            is_plain = content.name == "spirv" and not pipeline.passes_of(content)
+            if self.task.done is not None and content.uses_module and not is_plain:
+                from shaderpipe.build.reflecting import Additions
+
+                additions = Additions(job.module)
             data = pipeline.write(job, pipeline.registry.get(Target, name))
             if self.task.is_linked and entry:
                 raise UsageError("a whole library cannot be a stage in [[link]]", hint="List its entries.")
-            content = self.contents[index]
             # A reflection beside the code is no stage of its own.
             if self.task.is_linked and (content.name != "reflection" or len(self.contents) == 1):
                 import json
 
                 linkage = pipeline.registry.call(content, content.linkage or "shaderpipe.linkage:linkage_of", job)
                 self.linkages[index] = json.dumps(linkage)
-            self.products.append(Product(entry, index, data, tuple(job.warnings[said:])))
+            reflected = additions.as_text() if additions else ""
+            self.products.append(Product(entry, index, data, tuple(job.warnings[said:]), reflected))
         except Exception as error:
             self._fail(error, entry, name if len(self.task.targets) > 1 else "")
 
@@ -175,6 +232,8 @@ class _Translation:
         self.errors.append(text)
 
 
+# A thread takes one out while it uses it.
+_libraries: list[tuple[object, dict[str, Any]]] = []
 _pipelines: dict[tuple[str, tuple[str, ...]], Pipeline] = {}
 
 

@@ -6,7 +6,7 @@ import time
 from collections.abc import Callable
 from typing import NoReturn
 
-from shaderpipe.build.changes import changed_since, snapshot
+from shaderpipe.build.changes import any_changed, snapshot
 from shaderpipe.build.plan import Plan
 from shaderpipe.build.report import FAILED, Report
 from shaderpipe.errors import ShaderpipeError
@@ -28,7 +28,7 @@ def watch(make_plan: Callable[[], Plan], build: Callable[[Plan], Report]) -> NoR
         paths = _inputs(report) | (paths if report.counts[FAILED] else set())
         seen = snapshot(paths)
         print("Watching for changes. Ctrl-C stops.", file=sys.stderr, flush=True)
-        if not any(os.path.isfile(path) and changed_since(path, started) for path in paths):
+        if not any_changed(filter(os.path.isfile, paths), started):
             _wait_for_change(seen, plan, make_plan)
         started, plan = _next_plan(make_plan)
 

@@ -146,14 +146,14 @@ def _build(plan: Plan, arguments: Namespace, started: float) -> Report:
     if not arguments.no_cache:
         from shaderpipe.build.cache import Cache
 
-        cache = Cache(_store(arguments), plan.configs, arguments.dry_run)
+        cache = Cache(_store(arguments), plan.configs)
     with contextlib.ExitStack() as cleanup:
         cleanup.callback(report.clear_progress)
         pool = None
         if not arguments.dry_run:
             pool = cleanup.enter_context(contextlib.closing(_pool(plan, arguments)))
             if cache is not None:
-                cleanup.callback(cache.store.settle)
+                cleanup.callback(cache.close)
         Runner(plan, cache, pool, report, arguments.debug).run()
     if cache is not None and cache.store.trouble:
         message = f"cannot write to the cache: {cache.store.trouble.strerror}"

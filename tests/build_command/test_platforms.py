@@ -103,7 +103,7 @@ def test_stages_are_held_to_the_rules_of_each_platform(project):
 
 
 def test_permutations_are_paired_where_their_macros_agree(project):
-    project.write("a.hlsl", "float4 main() : SV_Target;")
+    project.write("a.hlsl", "float4 main() : SV_Target { return B; }")
     chosen = "'writes' if 'V' in sys.argv else 'stranger' if '-DB=2' in sys.argv else 'fits'"
     path = f"{str(STAGES)!r} + '/stages.%s.dxil' % ({chosen})"
     dxc = stand_in(project.root, "dxc", f"import shutil\nshutil.copy({path}, sys.argv[-1])")

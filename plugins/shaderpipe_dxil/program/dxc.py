@@ -13,7 +13,7 @@ from typing import Literal
 from shaderpipe import external
 from shaderpipe.config import Config
 from shaderpipe.errors import InputError, ShaderpipeError, UsageError
-from shaderpipe.files import read_bytes
+from shaderpipe.files import decode_text, read_bytes
 from shaderpipe.hooks import FilePath, Job, Source
 from shaderpipe.response_files import expand
 from shaderpipe.temporary import scratch_folder
@@ -27,6 +27,8 @@ from shaderpipe_dxil.program.dxc_vulkan import spirv_arguments
 _SHADER_MODEL = re.compile(r"_6_(\d+|x)$")
 _WRITES_FILE = re.compile(r"[-/]F(?:[cdehi]|re|rs|sh)")
 _READS_MACROS = re.compile(r"^@|^[-/][a-z-]*def(ine)?\b")
+_PACKING = re.compile(rb"#pragma +pack_matrix(.*)")
+_REDEFINES_ORDER = re.compile(r"(?:define|[-/]D)(?:[\s\\]|/\*.*?\*/)*+(?:row|column)_major")
 _COPY = "shaderpipe-input.hlsl"
 _WIDE = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 
@@ -105,7 +107,18 @@ def preprocessed_digest(job: Job, *further: str) -> bytes:
             text, warnings, _ = preprocess(job, source.path, arguments, path)
         # The first line may name the output.
         output = Output(text.replace(os.fsencode(path), b""), [line.replace(path, "") for line in warnings])
-    return hashlib.sha256(ascii(output).encode()).digest() if _is_on_disk(source) else b""
+    if not _is_on_disk(source) or _packing_may_be_a_macro(job, output.data, arguments):
+        return b""
+    return hashlib.sha256(ascii(output.warnings).encode() + output.data).digest()
+
+
+def _packing_may_be_a_macro(job: Job, text: bytes, arguments: list[str]) -> bool:
+    """The compiler expands macros in `#pragma pack_matrix`, but the preprocessor prints it as it was written."""
+    orders = {b"".join(order.split()) for order in _PACKING.findall(text)}
+    if not orders <= {b"(row_major)", b"(column_major)"}:
+        return True
+    files = (decode_text(read_bytes(path)) for path in job.dependencies)
+    return bool(orders) and any(map(_REDEFINES_ORDER.search, [" ".join(arguments), job.source.text(), *files]))
 
 
 def _is_on_disk(source: Source) -> bool:

@@ -27,6 +27,19 @@ def spirv_arguments(job: Job) -> list[str]:
     return [word for word in words if word.partition("=")[0] not in taken]
 
 
+def spirv_runs(job: Job) -> dict[str, tuple[str, ...]]:
+    """The flags of each run that the SPIR-V route needs, by what it gives."""
+    bindings, code = job.config.options("bindings"), ("-spirv", *spirv_arguments(job))
+    runs = {"code": code}
+    if bindings.keep_unused:
+        # -fcgl stops before the optimizer drops resources, and after they have their bindings.
+        runs["unused"] = (*code, "-fcgl", "-Vd")
+    if bindings.model == "root-signature" and not bindings.root_signature:
+        # Only DXIL holds the source's own, so they cost a second compilation, which only their model is worth.
+        runs["root signatures"] = ()
+    return runs
+
+
 def is_for_vulkan(text: str) -> bool:
     return "vk::" in text or "SubpassInput" in text
 
