@@ -58,7 +58,7 @@ class Config:
         settings: Mapping[str, Any] | None = None,
     ) -> Config:
         """`config` is a file or a preset's name; `settings` maps keys such as "structurize.algorithm" to values."""
-        loaded = cls({}, (), ())._with_values(DEFAULT_PRESET, Origin())._meaning_ours(_DEFAULT_PASSES)
+        loaded = cls({}, (), ())._with_values(_meaning_ours(DEFAULT_PRESET, get_registry()), Origin())
         if config is not None:
             loaded = loaded._with_file(os.fspath(config), "", ())
         if passes is not None:
@@ -86,10 +86,12 @@ class Config:
         names: tuple[str, ...] = self.options("pipeline").passes
         return names
 
-    @property
+    @functools.cached_property
     def asks_for_lines(self) -> bool:
         """Whether the output is to have source locations, and so the source's name."""
-        return bool(self.values.get("emit", {}).get("debug", "none") != "none")
+        registry = self.registry
+        steps = [step for name, step in registry.all(Pass).items() if name in self.passes or name in self.values]
+        return any(registry.call(step, step.wants_lines, self.options(step.name)) for step in steps if step.wants_lines)
 
     def options(self, name: str) -> Any:
         """The options dataclass of a pass or a section, filled in; None for a pass that takes none."""
@@ -97,6 +99,10 @@ class Config:
             kind = self._options_class(name, "")
             self._options[name] = kind and instantiate(kind, self.values.get(name, {}), name)
         return self._options[name]
+
+    def built_in_options(self, section: str) -> Any:
+        """Those of shaderpipe's own section, even if a plugin has taken its name."""
+        return self.options(self.registry.built_in(Section, section).name)
 
     def with_settings(self, settings: Mapping[str, Any]) -> Config:
         config = self
@@ -123,8 +129,7 @@ class Config:
         named = check(tuple[FilePath, ...], rest.pop("plugins", ()), "plugins", origin)
         plugins = tuple(path for path in map(os.path.abspath, named) if path not in config.plugins)
         if plugins:
-            ours = [name for name in config.passes if config.registry.is_built_in(config.registry.get(Pass, name))]
-            config = Config(config.values, config.plugins + plugins, config.files + plugins)._meaning_ours(ours)
+            config = config._with_plugins(plugins)
         passes = rest.pop("pass", {})
         if not isinstance(passes, dict):
             raise UsageError("pass must be a table, as in [pass.structurize]", file=origin.name)
@@ -147,14 +152,20 @@ class Config:
             raise UsageError("the configuration extends itself", file=path)
         files = self.files if name in presets else (*self.files, path)
         origin = Origin(path, os.path.dirname(path))
-        table = read_toml(path)
-        config = Config(self.values, self.plugins, files).with_table(table, origin, (*chain, os.path.abspath(path)))
-        return config._meaning_ours(table.get("pipeline", {}).get("passes", [])) if name in presets else config
+        table = _meaning_ours(read_toml(path), self.registry) if name in presets else read_toml(path)
+        return Config(self.values, self.plugins, files).with_table(table, origin, (*chain, os.path.abspath(path)))
 
-    def _meaning_ours(self, names: Sequence[str]) -> Config:
-        """These names in the list of passes stand for shaderpipe's own, even if a plugin has taken one."""
-        passes = tuple(self.registry.built_in(Pass, name).name if name in names else name for name in self.passes)
-        return self if passes == self.passes else self.with_settings({"pipeline.passes": passes})
+    def _with_plugins(self, plugins: tuple[str, ...]) -> Config:
+        """What has been said of shaderpipe's passes and sections still holds, even if a plugin takes their names."""
+        before, after = self.registry, get_registry(self.plugins + plugins)
+
+        def renamed(item: Pass | Section) -> str:
+            return after.built_in(type(item), item.name).name if before.is_built_in(item) else item.name
+
+        owners = before.all(Pass) | before.all(Section)
+        values = {renamed(owners[name]): table for name, table in self.values.items()}
+        passes = tuple(renamed(before.get(Pass, name)) for name in self.passes)
+        return Config(merge(values, {"pipeline": {"passes": passes}}), after.files, self.files + plugins)
 
     def _with_values(self, tables: Table, origin: Origin) -> Config:
         checked = {}
@@ -188,6 +199,14 @@ class Config:
         return kind
 
 
+def _meaning_ours(preset: Table, registry: Registry) -> Table:
+    """A preset's sections and list of passes are shaderpipe's own, even if a plugin has taken one of the names."""
+    sections = registry.all(Section)
+    table = {registry.built_in(Section, key).name if key in sections else key: value for key, value in preset.items()}
+    passes = [registry.built_in(Pass, name).name for name in table.get("pipeline", {}).get("passes", ())]
+    return merge(table, {"pipeline": {"passes": passes}}) if passes else table
+
+
 def _ordered(values: dict[str, Table]) -> list[Any]:
     # Tables further down keep their order, which a pass can see.
     return sorted((name, sorted(table.items())) for name, table in values.items() if table)
@@ -213,6 +232,8 @@ def read_toml(path: str) -> Table:
         raise UsageError("the TOML is nested too deeply", file=path) from error
     except tomli.TOMLDecodeError as error:
         hint = "Put a path with backslashes in single quotes." if "\\" in error.msg or "hex" in error.msg else ""
+        if error.doc.startswith("```", error.pos):
+            hint = "Remove the Markdown fences, the lines that start with ```."
         if not (found := error.doc[error.pos : error.pos + 1]).isascii():
             hint = f"The character there is U+{ord(found):04X}. Type a plain space or quote in its place."
         raise UsageError(

@@ -77,6 +77,8 @@ class Pass(NamedTuple):
     changes_ir: bool = True
     # `also_provides(options) -> tuple[str, ...]`: the facts that depend on its options.
     also_provides: Lazy | None = None
+    # `wants_lines(options) -> bool`: whether it uses source locations, which cost HLSL a second compilation.
+    wants_lines: Lazy | None = None
 
 
 class Structurizer(NamedTuple):

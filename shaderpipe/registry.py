@@ -49,6 +49,8 @@ _RESERVED: dict[type, str] = {
 }
 # Goes before the name of something of shaderpipe's that has given way.
 _GIVEN_WAY = "shaderpipe-"
+# These two name the configuration's tables, and so compete for names.
+_TABLES = (extensions.Section, extensions.Pass)
 
 
 class _HooksOf:
@@ -77,6 +79,7 @@ class Registry:
         self.packages: dict[str, str] = {}
         self._manager = pluggy.PluginManager("shaderpipe")
         self._manager.add_hookspecs(cast(ModuleType, _HooksOf(hookspecs)))
+        self._offered: dict[type, list[tuple[Any, str]]] = {}
         self._supplied: dict[type, dict[str, Any]] = {}
         self._owners: dict[tuple[type, str], str] = {}
         for name, (module, distribution) in sorted(_entry_points().items()):
@@ -123,35 +126,40 @@ class Registry:
         return self._supplied[kind]
 
     def _collect(self, kind: type) -> None:
-        if kind not in self._supplied:
-            found: dict[str, Any] = {}
+        if kind in self._supplied:
+            return
+        rivals = _TABLES if kind in _TABLES else (kind,)
+        taken = {item.name for rival in rivals for item, plugin in self._offers(rival) if not self._is_built_in(plugin)}
+        taken.difference_update(_RESERVED[kind].split())
+        found: dict[str, Any] = {}
+        for item, plugin in self._offers(kind):
+            if item.name in taken and self._is_built_in(plugin):
+                item = item._replace(name=_GIVEN_WAY + item.name)
+            if item.name in found:
+                raise UsageError(
+                    f"plugins {self.owner(found[item.name])!r} and {plugin!r} both supply "
+                    f"the {kind.__name__.lower()} {item.name!r}",
+                    hint="Give one of them another name, and choose it by that name in the configuration.",
+                )
+            found[item.name] = item
+            self._owners[kind, item.name] = plugin
+        self._supplied[kind] = found
+
+    def _offers(self, kind: type) -> list[tuple[Any, str]]:
+        """What the hooks return, each with its plugin's name."""
+        if kind not in self._offered:
+            offers = []
             for implementation in getattr(self._manager.hook, _HOOKS[kind]).get_hookimpls():
                 plugin = implementation.plugin_name
                 try:
                     items = list(implementation.function() or ())
                 except Exception as error:
                     raise _plugin_bug(plugin, f"hook {_HOOKS[kind]}", error) from error
-                for item in items:
-                    self._add(found, kind, item, plugin)
-            self._supplied[kind] = found
-
-    def _add(self, found: dict[str, Any], kind: Any, item: Any, plugin: str) -> None:
-        if type(item) is not kind:
-            raise UsageError(f"plugin {plugin!r}: {_HOOKS[kind]} must return a list of {kind.__name__}")
-        if item.name in found and item.name not in _RESERVED[kind].split():
-            other = self.owner(found[item.name])
-            if self._is_built_in(plugin) and not self._is_built_in(other):
-                item = item._replace(name=_GIVEN_WAY + item.name)
-            elif self._is_built_in(other) and not self._is_built_in(plugin):
-                self._add(found, kind, found.pop(item.name)._replace(name=_GIVEN_WAY + item.name), other)
-        if item.name in found:
-            raise UsageError(
-                f"plugins {self.owner(found[item.name])!r} and {plugin!r} both supply "
-                f"the {kind.__name__.lower()} {item.name!r}",
-                hint="Give one of them another name, and choose it by that name in the configuration.",
-            )
-        found[item.name] = item
-        self._owners[kind, item.name] = plugin
+                if any(type(item) is not kind for item in items):
+                    raise UsageError(f"plugin {plugin!r}: {_HOOKS[kind]} must return a list of {kind.__name__}")
+                offers += [(item, plugin) for item in items]
+            self._offered[kind] = offers
+        return self._offered[kind]
 
     def get(self, kind: type[Kind], name: str, file: str = "") -> Kind:
         found = self.all(kind)

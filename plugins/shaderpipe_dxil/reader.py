@@ -103,7 +103,7 @@ def _read(job: Job, source: Source, program: Program, shader: Shader, sources: d
 
 
 def _load(job: Job, source: Source) -> Program:
-    return load_program(source, True, job.config.options("dxil").interfaces)
+    return load_program(source, True, job.config.built_in_options("dxil").interfaces)
 
 
 def _place_resources(program: Program, module: Module) -> None:
@@ -153,8 +153,8 @@ def _lower(program: Program, shader: Shader, job: Job, precompiled: bool) -> Mod
     resources = tables.resources(program)
     survey = Survey(OPERATIONS, shader.stage)
     context = Context(shader, survey, job.config.options("bindings").sample_count)
-    context.exact_numerics = job.config.options("dxil").numerics == "exact"
-    context.variable_offsets = job.config.options("dxil").variable_offsets
+    context.exact_numerics = job.config.built_in_options("dxil").numerics == "exact"
+    context.variable_offsets = job.config.built_in_options("dxil").variable_offsets
     context.had_lifetime_markers = precompiled and shader.minor_version >= 6
     if shader.minor_version >= 9:
         scalarize(program.module, context.native_16_bit)

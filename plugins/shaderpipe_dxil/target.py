@@ -38,7 +38,9 @@ def _container(job: Job) -> bytes:
 
 def linkage(job: Job) -> Linkage:
     """Direct3D's rules, on the signatures' own registers."""
-    program = load_program(job.source._replace(data=_container(job)), True, job.config.options("dxil").interfaces)
+    program = load_program(
+        job.source._replace(data=_container(job)), True, job.config.built_in_options("dxil").interfaces
+    )
     shaders = [one for one in read_shaders(program.module) if not one.in_library or one.name == job.source.entry]
     if not shaders:
         raise InputError("a whole library cannot be a stage in [[link]]", hint="List its entries.")

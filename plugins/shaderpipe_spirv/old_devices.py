@@ -59,7 +59,7 @@ def check_vulkan_1_0(writer: Writer) -> None:
 
 def drop_float_modes(job: Job, device: tuple[str, ...]) -> None:
     """`precise` is then what DXC makes of it. Exact numerics keep their modes, and so are refused."""
-    if _FLOAT_CONTROLS in device or job.module.source_bound or job.config.options("dxil").numerics == "exact":
+    if _FLOAT_CONTROLS in device or job.module.source_bound or job.config.built_in_options("dxil").numerics == "exact":
         return
     for function in job.module.functions:
         if function.mode(ExecutionMode.SignedZeroInfNanPreserve) is not None:

@@ -22,6 +22,7 @@ def shaderpipe_passes() -> list[Pass]:
             "shaderpipe_spirv.options:EmitOptions",
             needs=(STRUCTURED,),
             provides=(EMITTED,),
+            wants_lines=lambda options: options.debug != "none",
         )
     ]
 

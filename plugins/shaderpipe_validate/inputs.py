@@ -44,7 +44,7 @@ class Inputs:
         needs = interface.slots.values()
         limit = min((need.count for need in needs if need.count > 1), default=1 << 32)
         self._hints = Hints(
-            options.seed, found.integers, found.floats, limit, config.options("dxil").numerics == "exact"
+            options.seed, found.integers, found.floats, limit, config.built_in_options("dxil").numerics == "exact"
         )
         self._shape = Shape(interface)
         # Other translators differ on whether the ids of vertices and instances include the bases.

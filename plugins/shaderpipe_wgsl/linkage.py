@@ -10,7 +10,7 @@ from shaderpipe_wgsl.passes.varyings import with_index
 
 
 def linkage(job: Job) -> Linkage:
-    options: WgslOptions = job.config.options("wgsl")
+    options: WgslOptions = job.config.built_in_options("wgsl")
     stated = {with_index(semantic): str(mode) for semantic, mode in options.interpolation.items()}
     plain = linkage_of(job)
     is_widened = options.varyings == "vec4" and any([each.semantic for each in plain.inputs + plain.outputs])

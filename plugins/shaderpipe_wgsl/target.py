@@ -40,7 +40,7 @@ def write(job: Job) -> bytes:
     functions = called_from(entry_point.function)
     compute_derived_constants(module, functions)
     routines = [build(module, function) for function in functions]
-    shader = Shader(module, interface, job.config.options("wgsl"), Survey(functions))
+    shader = Shader(module, interface, job.config.built_in_options("wgsl"), Survey(functions))
     _check_modes(shader, entry_point, len(interface.stated.wave_sizes) > 0)
     _shape(module, routines, shader)
 

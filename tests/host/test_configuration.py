@@ -72,6 +72,7 @@ def test_files_as_editors_save_them(project, data):
         ('extends = "C:\\Users\\a.toml"', "single quotes"),
         ('plugins = ["tools\\new.py"]', "control character in the path 'tools\\new.py'\n  Put a path"),
         ("extends = ''", "extends must be a path, not ''"),
+        ("```toml\nextends = 'debug'\n```", "Remove the Markdown fences"),
         ("extends =\u00a0'debug'", "The character there is U+00A0"),
         (b"\n# caf\xe9", ":2: error: the file is not UTF-8"),
         ("a = " + "[" * 5000, "nested too deeply"),

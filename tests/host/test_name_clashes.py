@@ -1,5 +1,10 @@
 import json
 
+import pytest
+
+import shaderpipe
+from shaderpipe.config import Config
+from shaderpipe.options import Origin
 from support.tools import FIXTURES
 
 SEARCH = FIXTURES / "build/search.dxil"
@@ -32,3 +37,34 @@ def test_the_longest_suffix_wins(project):
 def test_a_section_cannot_take_the_options_of_a_pass(project):
     run = with_plugin(project, "sections", "Section('emit', '', dataclasses.make_dataclass('Options', []))")
     assert "a section and a pass that are both named 'emit'" in run("compile", SEARCH, "-o", "a.spv", status=2)
+
+
+OWN_TABLE = "dataclasses.make_dataclass('Options', [('colour', str, 'red')])"
+
+
+@pytest.mark.parametrize("name", ["dxil", "wgsl", "vectorize", "base-uniform"])
+@pytest.mark.parametrize("kind", ["sections", "passes"])
+def test_a_plugins_table_keeps_a_name_that_was_free(project, kind, name):
+    item = f"Section({name!r}, '', {OWN_TABLE})" if kind == "sections" else f"Pass({name!r}, '', print, {OWN_TABLE})"
+    with_plugin(project, kind, item)
+    settings = {f"{name}.colour": "blue"}
+    assert Config.load(project.root / "c.toml", settings=settings).options(name).colour == "blue"
+    for target in ("spirv", "wgsl"):
+        with_it = shaderpipe.compile(SEARCH, target=target, config=project.root / "c.toml", settings=settings)
+        assert with_it.data == shaderpipe.compile(SEARCH, target=target).data
+
+
+def test_our_table_keeps_its_values_when_it_gives_way(project):
+    with_plugin(project, "sections", f"Section('dxil', '', {OWN_TABLE}), Section('wgsl', '', {OWN_TABLE})")
+    project.write("base.toml", "dxil.numerics = 'exact'")
+    project.write("c.toml", "extends = 'base.toml'\nplugins = ['p.py']\nshaderpipe-dxil.variable-offsets = true")
+    config = Config.load(project.root / "c.toml").with_table({"extends": "webgpu"}, Origin())
+    ours = config.built_in_options("dxil")
+    assert (ours.numerics, ours.variable_offsets, config.built_in_options("wgsl").varyings) == ("exact", True, "vec4")
+    assert config.options("dxil").colour == config.options("wgsl").colour == "red"
+
+
+def test_any_pass_can_ask_for_lines(project):
+    with_plugin(project, "passes", "Pass('place', '', print, wants_lines=lambda options: True)")
+    assert not Config.load(project.root / "c.toml").asks_for_lines
+    assert Config.load(project.root / "c.toml", passes=["place"]).asks_for_lines

@@ -38,7 +38,7 @@ class Interpreter(Judge):
 
     def __init__(self, dxil: Source, hlsl: Source | None, bench: Bench, route: Route) -> None:
         self.bench, self._route, self._hlsl = bench, route, hlsl
-        self._program = load_program(dxil, True, bench.config.options("dxil").interfaces)
+        self._program = load_program(dxil, True, bench.config.built_in_options("dxil").interfaces)
         self._reference = Reference(self._program, dxil.entry)
         self.blocks = len(self._reference.blocks)
         self._longest, self._total, self._has_overrun = 0, 0, False
@@ -60,7 +60,7 @@ class Interpreter(Judge):
         steps = self.bench.options.fuel * _STEPS_IN_ITERATION
         if case.wild or self._has_overrun:
             steps = min(steps, max(steps // _DOUBTFUL_SHARE, self._longest * _DOUBTFUL_GROWTH))
-        exact = self.bench.config.options("dxil").numerics == "exact"
+        exact = self.bench.config.built_in_options("dxil").numerics == "exact"
         wave_size, robust = self._route.wave_size(executor), self._route.is_robust(executor)
         # HLSL is compiled without lifetime markers.
         freedom = model.Freedom(wave_size, exact, robust, lifetime_markers=self._hlsl is None, steps=steps)

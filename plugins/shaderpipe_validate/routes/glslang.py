@@ -29,7 +29,7 @@ _STAGES = {
 
 
 def locate(config: Config) -> str | None:
-    return external.find(GLSLANG, config.options(GLSLANG.name))
+    return external.find(GLSLANG, config.built_in_options(GLSLANG.name))
 
 
 def compiled(text: bytes, stage: str, config: Config) -> bytes:
@@ -37,7 +37,7 @@ def compiled(text: bytes, stage: str, config: Config) -> bytes:
         output = Path(folder, "shader.spv")
         arguments = ["--stdin", "-S", _STAGES[stage], "--target-env", "vulkan1.2", "-o", str(output)]
         try:
-            result = external.run(GLSLANG, config.options(GLSLANG.name), arguments, text)
+            result = external.run(GLSLANG, config.built_in_options(GLSLANG.name), arguments, text)
         except UsageError as error:
             raise NotCheckedError(error.message, hint=error.hint) from error
         if result.returncode != 0:

@@ -68,7 +68,7 @@ class HlslRoute(Route):
                 resources[register] = Buffer(data_of(bound)[reflected.offset :], "uniform") if is_pushed else bound
                 if reflected.writable:
                     keys[register] = self.bench.key(reflected, at)
-        exact = self.bench.config.options("dxil").numerics == "exact"
+        exact = self.bench.config.built_in_options("dxil").numerics == "exact"
         freedom = model.Freedom(self.wave_size(executor), exact, steps=self.bench.options.fuel * _STEPS_IN_ITERATION)
         try:
             result = self.reference.run(launch_of(case, self.bench), resources, freedom)

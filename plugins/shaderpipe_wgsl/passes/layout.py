@@ -40,7 +40,7 @@ def run(job: Job, _: None) -> None:
     if interface is None:
         return
     variables = _survey(module)
-    shapes = Shapes(module, job.config.options("wgsl").f16)
+    shapes = Shapes(module, job.config.built_in_options("wgsl").f16)
     places: dict[Inst, Place] = {}
     # Root constants share one variable among their bindings.
     made: dict[Inst, Inst] = {}

@@ -117,7 +117,7 @@ def run(job: Job, _: None) -> None:
     if interface is None or interface.entry is None or interface.stage not in ("vertex", "pixel"):
         return
     entry = interface.entry
-    splitter = _Splitter(module, interface, job.config.options("wgsl"))
+    splitter = _Splitter(module, interface, job.config.built_in_options("wgsl"))
     masks = [
         each
         for each in module.globals
