@@ -42,6 +42,7 @@ def shaderpipe_targets() -> list[Target]:
             ".h",
             "shaderpipe.header:write",
             uses_output_name=True,
+            holds=lambda config: config.options("header").target,
         ),
         Target(
             "reflection", "the shader's interface as JSON", ".json", "shaderpipe.translation:write_reflection", needs=()

@@ -108,6 +108,8 @@ class Target(NamedTuple):
     uses_module: bool = True
     # `linkage(job) -> shaderpipe.linkage.Linkage`, if its stages link by other rules than Vulkan's.
     linkage: Lazy | None = None
+    # `holds(config) -> str | None` names the target whose output `write` only wraps, as a C header does.
+    holds: Lazy | None = None
 
 
 class Section(NamedTuple):

@@ -6,7 +6,6 @@ import struct
 import zlib
 from collections import Counter
 
-from shaderpipe.config import Config
 from shaderpipe.deferred import Deferred
 from shaderpipe.extensions import Target
 from shaderpipe.job import Job
@@ -27,12 +26,6 @@ class HeaderOptions(Deferred):
             raise ValueError(f"symbol must be a C identifier, not {self.symbol!r}")
         if self.target == "header":
             raise ValueError("target must be another target than header")
-
-
-def content_of(config: Config, target: Target) -> Target:
-    """The target that a header holds; any other target is its own content."""
-    name = config.options("header").target if target.name == "header" else None
-    return config.registry.get(Target, name) if name else target
 
 
 def write(job: Job) -> bytes:

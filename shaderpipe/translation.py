@@ -24,11 +24,13 @@ def translate(
 
 
 def uses_module(config: Config, target: Target) -> bool:
-    if target.name == "header":
-        from shaderpipe.header import content_of
+    return content_of(config, target).uses_module
 
-        target = content_of(config, target)
-    return target.uses_module
+
+def content_of(config: Config, target: Target) -> Target:
+    """The target whose output this one holds, which is itself unless it says otherwise."""
+    name = config.registry.call(target, target.holds, config) if target.holds else None
+    return config.registry.get(Target, name) if name else target
 
 
 def choose_target(registry: Registry, name: str | None, output: str | None) -> Target:

@@ -8,9 +8,10 @@ from typing import NamedTuple
 from shaderpipe.config import Config
 from shaderpipe.errors import InputError, UsageError
 from shaderpipe.extensions import Reader, Target
-from shaderpipe.header import content_of, distinct_names
+from shaderpipe.header import distinct_names
 from shaderpipe.job import Source
 from shaderpipe.pipeline import Pipeline
+from shaderpipe.translation import content_of
 
 _IGNORES_CASE = sys.platform in ("win32", "darwin")
 _DEVICE_NAMES = {"con", "prn", "aux", "nul", *(f"{port}{digit}" for port in ("com", "lpt") for digit in range(10))}

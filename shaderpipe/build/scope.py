@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from shaderpipe.config import Config
 from shaderpipe.extensions import EMITTED, Pass, Reader, Section, Target
-from shaderpipe.header import content_of
 from shaderpipe.pipeline import Pipeline
+from shaderpipe.translation import content_of
 
 # They tell where each of the other targets put things.
 _REFLECTING = ("reflection", "ir")

@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 from shaderpipe.config import Config
 from shaderpipe.errors import UsageError, reportable
 from shaderpipe.extensions import Target
-from shaderpipe.header import content_of
 from shaderpipe.job import Job, Search, Source
 from shaderpipe.pipeline import Pipeline, collector_paused
+from shaderpipe.translation import content_of
 
 
 class Product(NamedTuple):
