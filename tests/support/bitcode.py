@@ -11,7 +11,7 @@ def decode(bitcode):
         kind, items = stream.block, []
         stream.enter()
         while (code := stream.next()) != END:
-            items.append(block() if code == BLOCK else (code, stream.operands))
+            items.append(block() if code == BLOCK else (code, stream.rest()))
         return [kind, items]
 
     stream = Bitstream(bitcode)

@@ -2,7 +2,6 @@
 
 from typing import Final
 
-from shaderpipe_dxil.llvm.bitcode_values import text
 from shaderpipe_dxil.llvm.bitstream import END, Bitstream
 from shaderpipe_dxil.llvm.context import Context, invalid
 from shaderpipe_dxil.llvm.tokens import Tokens, is_string, name_of
@@ -24,7 +23,7 @@ class AttributeTables:
         holds_lists = stream.block == LISTS_BLOCK
         stream.enter()
         while stream.record() != END:
-            record = stream.operands
+            record = stream.rest()
             self._context.spend(1 + len(record) // 4)
             if holds_lists:
                 self._lists.append(record)
@@ -57,9 +56,16 @@ def _group(record: list[int]) -> dict[str, str]:
             end = at
             while record[end]:
                 end += 1
-            texts[index], at = text(record[at:end]), end + 1
+            texts[index], at = _text(record[at:end]), end + 1
         found[texts[0]] = texts[1]
     return found
+
+
+def _text(characters: list[int]) -> str:
+    try:
+        return bytes(characters).decode("utf-8", "replace")
+    except ValueError:
+        raise invalid("a name in the bitcode is not made of bytes") from None
 
 
 def parse_attributes(tokens: Tokens, stop: str, found: dict[str, str]) -> list[str]:

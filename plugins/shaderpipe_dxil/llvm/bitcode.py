@@ -6,7 +6,7 @@ from shaderpipe.errors import InputError
 from shaderpipe_dxil.llvm import debug, model
 from shaderpipe_dxil.llvm.attributes import GROUPS_BLOCK, LISTS_BLOCK, AttributeTables
 from shaderpipe_dxil.llvm.bitcode_function import CONSTANTS_BLOCK, NAMES_BLOCK, VALUE_NAME, BodyReader
-from shaderpipe_dxil.llvm.bitcode_values import Tables, text
+from shaderpipe_dxil.llvm.bitcode_values import Tables
 from shaderpipe_dxil.llvm.bitstream import BLOCK, END, MAGIC, REMEMBERED_BLOCKS, Bitstream
 from shaderpipe_dxil.llvm.context import check_triple, invalid, is_data, not_dxil
 from shaderpipe_dxil.llvm.model import Function, Global, Module, Node
@@ -69,17 +69,16 @@ class _ModuleReader:
     def read(self) -> Module:
         stream = self._stream
         while (code := stream.next()) != END:
-            record = stream.operands
             if code == BLOCK:
                 self._read_block()
             elif code == _FUNCTION:
-                self._declare_function(record)
+                self._declare_function()
             elif code == _GLOBAL:
-                self._declare_global(record)
+                self._declare_global(stream.rest())
             elif code == _TRIPLE:
-                check_triple(text(record))
-            elif code == _VERSION and record[0] != 1:
-                raise not_dxil(f"bitcode of version {record[0]}")
+                check_triple(stream.text())
+            elif code == _VERSION and (version := stream.operand()) != 1:
+                raise not_dxil(f"bitcode of version {version}")
             elif code in (_ALIAS, _OLD_ALIAS):
                 raise not_dxil("an alias")
         if self._bodies and self._defined < len(self._definitions):
@@ -115,17 +114,20 @@ class _ModuleReader:
         else:
             stream.skip()
 
-    def _declare_function(self, record: list[int]) -> None:
-        type = self._tables.type(record[0])
+    def _declare_function(self) -> None:
+        stream = self._stream
+        type = self._tables.next_type()
         signature = type.element if type.kind == model.POINTER else type
         if signature.kind != model.FUNCTION:
             raise invalid(f"a function has the type {type}")
         self._context.spend(1)
         function = Function(self._context.pointer(signature, 0))
-        if not record[2]:
+        stream.operand()  # the calling convention
+        if not stream.operand():
             self._definitions.append(function)
-            if self._bodies and len(record) > 4:
-                function.attributes = self._attributes.of_function(record[4])
+            stream.optional()  # the linkage
+            if self._bodies and stream.more():
+                function.attributes = self._attributes.of_function(stream.operand())
         self._context.module.functions.append(function)
         self._tables.values.append(function)
 
@@ -147,10 +149,10 @@ class _ModuleReader:
         stream = self._stream
         while (code := stream.record()) != END:
             if code == VALUE_NAME:
-                value = self._tables.value(stream.operands[0])
+                value = self._tables.value(stream.operand())
                 if not isinstance(value, (Global, Function)):
                     raise invalid("a constant has a name")
-                value.name = text(stream.operands[1:])
+                value.name = stream.text()
 
     def _read_metadata_block(self) -> None:
         stream, tables = self._stream, self._tables
@@ -171,34 +173,34 @@ class _ModuleReader:
         stream = self._stream
         tables = self._tables
         table = tables.metadata
-        # Nodes may refer forward, so they are filled at the end.
+        # What is left of each node from its first reference forward, which is filled in at the end.
         nodes: list[tuple[Node, list[int]]] = []
         named: list[tuple[str, list[int]]] = []
         described: list[tuple[int, int, list[int]]] = []
         name, only_kinds = "", True
         while (code := stream.record()) != END:
-            record = stream.operands
             self._context.spend(1)
             only_kinds = only_kinds and code == _KIND
             if code == _VALUE:
-                table.append(tables.value(record[1]))
+                stream.operand()  # its type
+                table.append(tables.value(stream.operand()))
             elif code in (_NODE, _DISTINCT_NODE):
-                self._context.spend(1 + len(record) // 4)
-                node = Node()
-                nodes.append((node, record))
-                table.append(node)
+                table.append(self._read_node(nodes))
             elif code == _STRING:
-                table.append(text(record))
+                table.append(stream.text())
             elif code == _KIND:
-                kinds[record[0]] = text(record[1:])
+                kind = stream.operand()
+                kinds[kind] = stream.text()
             elif code == _NAME:
-                name = text(record)
+                name = stream.text()
             elif code == _NAMED_NODE:
+                record = stream.rest()
                 self._context.spend(len(record) // 4)
                 named.append((name, record))
             else:  # debug information
                 table.append(Node())
-                described.append((len(table), code, record))
+                if self._bodies and debug.gives_places(code):
+                    described.append((len(table), code, stream.rest()))
         for number, code, record in described:
             found = debug.from_record(code, record, table)
             if found is not None:
@@ -213,3 +215,18 @@ class _ModuleReader:
             for number in record:
                 node.operands.append(tables.node(number))
         return only_kinds
+
+    def _read_node(self, unfinished: list[tuple[Node, list[int]]]) -> Node:
+        stream, table = self._stream, self._tables.metadata
+        node = Node()
+        operands, waiting = node.operands, 0
+        while stream.more():
+            number = stream.operand()
+            if number > len(table):
+                record = [number, *stream.rest()]
+                unfinished.append((node, record))
+                waiting = len(record)
+            else:
+                operands.append(table[number - 1] if number else None)
+        self._context.spend(1 + (len(operands) + waiting) // 4)
+        return node

@@ -1,10 +1,11 @@
 """The body of one function in bitcode."""
 
+from bisect import bisect_left
 from typing import Final
 
-from shaderpipe.errors import past_limit
+from shaderpipe.errors import InputError, past_limit
 from shaderpipe_dxil.llvm import debug, instructions, limits, model
-from shaderpipe_dxil.llvm.bitcode_values import Tables, binary, cast, text
+from shaderpipe_dxil.llvm.bitcode_values import Tables, binary, cast
 from shaderpipe_dxil.llvm.bitstream import BLOCK, END
 from shaderpipe_dxil.llvm.body import Forward, finish_body, is_terminator
 from shaderpipe_dxil.llvm.context import invalid, is_data, is_debug_intrinsic, not_dxil
@@ -58,48 +59,55 @@ _ALLOCA_HAS_TYPE: Final = 1 << 6
 _DROPPED: Final = Instruction(VOID, model.CALL, [])
 
 
+def _miscounted(callee: Function) -> InputError:
+    return invalid(f"a call of {callee.name!r} has the wrong number of arguments")
+
+
 class BodyReader:
     def __init__(self, tables: Tables, function: Function) -> None:
         self._tables = tables
+        self._stream = tables.stream
         self._context = tables.context
         self._values = tables.values
         self._function = function
         self._instructions: list[Instruction] = []
+        self._dropped: list[int] = []  # their numbers
+        self._last = _DROPPED
         self._forwards: list[tuple[int, Forward]] = []
-        self._record: list[int] = []
-        self._at = 0
         self._last_place: DebugNode | None = None
 
     def read(self) -> None:
-        stream = self._tables.stream
+        stream = self._stream
         function = self._function
         values = self._values
         first_local = len(values)
         self._context.spend(limits.FUNCTION_COST + len(function.signature.members))
         function.arguments = [Argument(type) for type in function.signature.members]
         values.extend(function.arguments)
-        current = 0
+        read = self._instructions
+        current = start = 0  # the index of the block, and of its first instruction
         while (code := stream.next()) != END:
             if code == BLOCK:
                 self._read_inner_block(first_local)
             elif code == _DECLARE_BLOCKS:
-                self._declare_blocks(stream.operands[0])
+                self._declare_blocks(stream.operand())
             elif code in (_LOCATION, _SAME_LOCATION):
-                self._place(stream.operands)
+                self._place(stream.rest())
             else:
-                self._record = stream.operands
-                self._at = 0
-                instruction = self._instruction(code)
-                self._instructions.append(instruction)
+                instruction = self._last = self._instruction(code)
                 if instruction is _DROPPED:
+                    self._dropped.append(len(read) + len(self._dropped))
                     continue
-                self._context.spend(1 + (len(instruction.operands) + len(instruction.indices)) // 8)
-                self._block(current).instructions.append(instruction)
+                self._context.spend(1 + ((len(instruction.operands) + len(instruction.indices)) >> 3))
+                read.append(instruction)
                 instruction.block = current
                 if instruction.type is not VOID:
                     values.append(instruction)
                 elif is_terminator(instruction):
-                    current += 1
+                    self._block(current).instructions = read[start:]
+                    current, start = current + 1, len(read)
+        if start < len(read):
+            self._block(current)
         if not current or current != len(function.blocks):
             raise invalid(f"a block of {function.name!r} has no terminator")
         for number, forward in self._forwards:
@@ -112,8 +120,8 @@ class BodyReader:
         """It follows its instruction. An empty record repeats the last."""
         if len(record) >= 4:
             self._last_place = debug.location(record[0], record[1], record[2], record[3])
-        if self._last_place is not None and self._instructions:
-            self._context.module.places[self._instructions[-1]] = self._last_place
+        if self._last_place is not None and self._last is not _DROPPED:
+            self._context.module.places[self._last] = self._last_place
 
     def _declare_blocks(self, count: int) -> None:
         if count > limits.BLOCKS:
@@ -124,36 +132,40 @@ class BodyReader:
         self._function.blocks = [Block(index) for index in range(count)]
 
     def _read_inner_block(self, first_local: int) -> None:
-        stream = self._tables.stream
+        stream = self._stream
         kind = stream.block
         if kind not in (CONSTANTS_BLOCK, NAMES_BLOCK, _ATTACHMENTS_BLOCK):
             stream.skip()
             return
         stream.enter()
         if kind == CONSTANTS_BLOCK:
-            if self._instructions:  # a forward reference must lead to an instruction, as the typing rules assumed
+            if self._instructions or self._dropped:
+                # A forward reference must lead to an instruction, as the typing rules assumed.
                 raise invalid("a function has constants after its instructions")
             self._tables.read_constants()
             return
         while (code := stream.record()) != END:
-            record = stream.operands
             if kind == _ATTACHMENTS_BLOCK:
-                self._attach(record)
+                self._attach(stream.rest())
             elif code == _BLOCK_NAME:
-                self._block(record[0]).name = text(record[1:])
+                block = self._next_block()
+                block.name = stream.text()
             elif code == VALUE_NAME:
-                value = self._tables.value(record[0])
-                if record[0] < first_local or isinstance(value, Constant):
+                number = stream.operand()
+                value = self._tables.value(number)
+                if number < first_local or isinstance(value, Constant):
                     raise invalid("a function names a value that is not its own")
-                value.name = text(record[1:])
+                value.name = stream.text()
 
     def _attach(self, record: list[int]) -> None:
         if len(record) % 2 == 0:  # it belongs to the function itself
             return
-        if record[0] >= len(self._instructions):
+        number, dropped = record[0], self._dropped
+        if number >= len(self._instructions) + len(dropped):
             raise invalid("metadata is attached to an instruction that does not exist")
-        instruction = self._instructions[record[0]]
-        if instruction is not _DROPPED:
+        before = bisect_left(dropped, number) if dropped else 0
+        if before == len(dropped) or dropped[before] != number:
+            instruction = self._instructions[number - before]
             self._context.spend(len(record) // 2)
             for at in range(1, len(record), 2):
                 kind = self._tables.attachment_kinds.get(record[at], "")
@@ -165,26 +177,22 @@ class BodyReader:
             raise invalid(f"{self._function.name!r} has no block {index}")
         return blocks[index]
 
-    def _number(self) -> int:
-        self._at += 1
-        return self._record[self._at - 1]
-
-    def _optional(self) -> int:
-        return self._number() if self._at < len(self._record) else 0
+    def _next_block(self) -> Block:
+        return self._block(self._stream.operand())
 
     def _type(self) -> Type:
-        return self._tables.type(self._number())
+        return self._tables.next_type()
 
     def _typed_value(self) -> Value:
         """A value by its distance back; one that lies ahead is followed by its type."""
-        distance = self._number()
+        distance = self._stream.operand()
         count = len(self._values)
         if 0 < distance <= count:
             return self._values[count - distance]
         return self._forward((count - distance) & 0xFFFF_FFFF, self._type())
 
     def _value(self, type: Type) -> Value:
-        return self._relative(self._number(), type)
+        return self._relative(self._stream.operand(), type)
 
     def _relative(self, distance: int, type: Type) -> Value:
         count = len(self._values)
@@ -206,47 +214,48 @@ class BodyReader:
         if code == _BINARY:
             left = self._typed_value()
             right = self._value(left.type)
-            return binary(self._number(), left, right, self._optional())
+            return binary(self._stream.operand(), left, right, self._stream.optional())
         if code == _EXTRACT_VALUE:
-            return instructions.extract_value(self._typed_value(), self._record[self._at :])
+            return instructions.extract_value(self._typed_value(), self._stream.rest())
         if code == _LOAD:
             pointer = self._typed_value()
-            has_type = self._at + 3 == len(self._record)
-            return instructions.load(pointer, self._type() if has_type else pointer.type.element)
+            first = self._stream.optional()
+            has_type = self._stream.pass_rest() == 2  # the alignment and "volatile"
+            return instructions.load(pointer, self._tables.type(first) if has_type else pointer.type.element)
         if code == _ELEMENT_POINTER:
-            self._at = 1  # past "inbounds"
+            self._stream.operand()  # "inbounds"
             pointee = self._type()
             operands: list[Value] = []
-            while self._at < len(self._record):
+            while self._stream.more():
                 operands.append(self._typed_value())
             return instructions.element_pointer(self._context, pointee, operands)
         if code == _BRANCH:
-            targets = [self._block(self._number())]
-            if len(self._record) == 1:
+            targets = [self._next_block()]
+            if not self._stream.more():
                 return instructions.branch([], targets)
-            targets.append(self._block(self._number()))
+            targets.append(self._next_block())
             return instructions.branch([self._value(model.I1)], targets)
         if code == _PHI:
             return self._phi()
         if code == _COMPARE:
             left = self._typed_value()
             right = self._value(left.type)
-            return instructions.compare(self._context, self._number(), left, right, self._optional())
+            return instructions.compare(self._context, self._stream.operand(), left, right, self._stream.optional())
         if code == _STORE:
             return instructions.store(self._typed_value(), self._typed_value())
         if code == _CAST:
             value = self._typed_value()
             type = self._type()
-            return cast(self._number(), value, type)
+            return cast(self._stream.operand(), value, type)
         if code == _SELECT:
-            first = self._typed_value()
-            second = self._value(first.type)
-            return instructions.select(self._typed_value(), first, second)
+            then = self._typed_value()
+            otherwise = self._value(then.type)
+            return instructions.select(self._typed_value(), then, otherwise)
         return self._rare_instruction(code)
 
     def _rare_instruction(self, code: int) -> Instruction:
         if code == _RET:
-            return instructions.ret(self._function, [self._typed_value()] if self._record else [])
+            return instructions.ret(self._function, [self._typed_value()] if self._stream.more() else [])
         if code == _SWITCH:
             return self._switch()
         if code == _UNREACHABLE:
@@ -254,11 +263,12 @@ class BodyReader:
         if code == _FENCE:
             return Instruction(VOID, model.FENCE, [])
         if code == _ALLOCA:
-            type = self._type()
-            allocated = type if self._record[3] & _ALLOCA_HAS_TYPE else type.element
-            return instructions.alloca(self._context, allocated, self._tables.value(self._record[2]))
+            record = self._stream.rest()
+            type = self._tables.type(record[0])
+            allocated = type if record[3] & _ALLOCA_HAS_TYPE else type.element
+            return instructions.alloca(self._context, allocated, self._tables.value(record[2]))
         if code == _INSERT_VALUE:
-            return instructions.insert_value(self._typed_value(), self._typed_value(), self._record[self._at :])
+            return instructions.insert_value(self._typed_value(), self._typed_value(), self._stream.rest())
         if code == _EXTRACT_ELEMENT:
             return instructions.extract_element(self._typed_value(), self._typed_value())
         if code == _INSERT_ELEMENT:
@@ -271,7 +281,7 @@ class BodyReader:
         if code == _ATOMIC:
             pointer = self._typed_value()
             value = self._value(pointer.type.element)
-            return instructions.atomic(self._number(), pointer, value)
+            return instructions.atomic(self._stream.operand(), pointer, value)
         if code == _COMPARE_EXCHANGE:
             pointer = self._typed_value()
             expected = self._typed_value()
@@ -279,32 +289,41 @@ class BodyReader:
         raise not_dxil(f"the instruction {_FOREIGN.get(code, f'with the code {code}')}")
 
     def _call(self) -> Instruction:
-        self._at = 3 if self._record[1] & _CALL_HAS_TYPE else 2
+        stream = self._stream
+        stream.operand()  # the attributes
+        if stream.operand() & _CALL_HAS_TYPE:
+            stream.operand()
         callee = self._typed_value()
         if not isinstance(callee, Function):
             raise not_dxil("a call through a pointer")
         parameters = callee.signature.members
         if parameters and parameters[0] is model.METADATA and is_debug_intrinsic(callee):
             return _DROPPED
-        if len(self._record) - self._at != len(parameters):
-            raise invalid(f"a call of {callee.name!r} has the wrong number of arguments")
-        return instructions.call(callee, [self._value(type) for type in parameters])
+        arguments = [self._argument(callee, type) for type in parameters]
+        if stream.more():
+            raise _miscounted(callee)
+        return instructions.call(callee, arguments)
+
+    def _argument(self, callee: Function, type: Type) -> Value:
+        if not self._stream.more():
+            raise _miscounted(callee)
+        return self._value(type)
 
     def _phi(self) -> Instruction:
         type = self._type()
         values: list[Value] = []
         sources: list[Block] = []
-        while self._at < len(self._record):
-            signed = self._number()
+        while self._stream.more():
+            signed = self._stream.operand()
             values.append(self._relative(-(signed >> 1) if signed & 1 else signed >> 1, type))
-            sources.append(self._block(self._number()))
+            sources.append(self._next_block())
         return instructions.phi(type, values, sources)
 
     def _switch(self) -> Instruction:
         selector = self._value(self._type())
-        targets = [self._block(self._number())]
+        targets = [self._next_block()]
         cases: list[Value] = []
-        while self._at < len(self._record):
-            cases.append(self._tables.value(self._number()))
-            targets.append(self._block(self._number()))
+        while self._stream.more():
+            cases.append(self._tables.value(self._stream.operand()))
+            targets.append(self._next_block())
         return instructions.switch(selector, cases, targets)

@@ -48,24 +48,15 @@ _INTEGER_OPERATIONS: Final = [
     *(model.ADD, model.SUB, model.MUL, model.UDIV, model.SDIV, model.UREM, model.SREM),
     *(model.SHL, model.LSHR, model.ASHR, model.AND, model.OR, model.XOR),
 ]
-_FLOAT_OPERATIONS: Final = {0: model.FADD, 1: model.FSUB, 2: model.FMUL, 4: model.FDIV, 6: model.FREM}
+_FLOAT_OPERATIONS: Final = [model.FADD, model.FSUB, model.FMUL, -1, model.FDIV, -1, model.FREM]
 
 # Holds the place of a constant whose parts may come later in its block.
 _PENDING: Final = Value(model.VOID)
 
 
-def text(characters: list[int]) -> str:
-    try:
-        return bytes(characters).decode("utf-8", "replace")
-    except ValueError:
-        raise invalid("a name in the bitcode is not made of bytes") from None
-
-
 def binary(code: int, left: Value, right: Value, flags: int) -> Instruction:
-    if instructions.scalar(left.type).kind == FLOATING:
-        opcode = _FLOAT_OPERATIONS.get(code, -1)
-    else:
-        opcode = _INTEGER_OPERATIONS[code] if code < len(_INTEGER_OPERATIONS) else -1
+    operations = _FLOAT_OPERATIONS if instructions.scalar(left.type).kind == FLOATING else _INTEGER_OPERATIONS
+    opcode = operations[code] if code < len(operations) else -1
     if opcode < 0:
         raise invalid(f"there is no binary operation {code} on {left.type}")
     return instructions.binary(opcode, left, right, flags)
@@ -125,33 +116,42 @@ class Tables:
         stream.longest = limits.WEIGHT
         while (code := stream.record()) != END:
             if code == _TYPE_NAME:
-                name = text(stream.operands)
+                name = stream.text()
             elif code in (_TYPE_NAMED_STRUCT, _TYPE_OPAQUE):
-                members = [self.type(number) for number in stream.operands[1:]]
-                type = self.context.named_struct(name, members, stream.operands[0] != 0)
+                packed = stream.operand() != 0
+                type = self.context.named_struct(name, self._remaining_types(), packed)
                 type.opaque = code == _TYPE_OPAQUE
                 self.types.append(type)
                 name = ""
             elif code != _TYPE_COUNT:
-                self.types.append(self._unnamed_type(code, stream.operands))
+                self.types.append(self._unnamed_type(code))
         stream.longest = limits.RECORD_OPERANDS
 
-    def _unnamed_type(self, code: int, record: list[int]) -> Type:
-        context = self.context
+    def next_type(self) -> Type:
+        return self.type(self.stream.operand())
+
+    def _remaining_types(self) -> list[Type]:
+        types: list[Type] = []
+        while self.stream.more():
+            types.append(self.next_type())
+        return types
+
+    def _unnamed_type(self, code: int) -> Type:
+        context, stream = self.context, self.stream
         if code == _TYPE_POINTER:
-            return context.pointer(self.type(record[0]), record[1] if len(record) > 1 else 0)
+            return context.pointer(self.next_type(), stream.optional())
         if code == _TYPE_INTEGER:
-            return make.integer_type(record[0])
+            return make.integer_type(stream.operand())
         if code == _TYPE_FUNCTION:
-            if record[0]:
+            if stream.operand():
                 raise not_dxil("a function with variable arguments")
-            return context.function(self.type(record[1]), [self.type(number) for number in record[2:]])
-        if code == _TYPE_ARRAY:
-            return context.array(self.type(record[1]), record[0])
-        if code == _TYPE_VECTOR:
-            return context.vector(self.type(record[1]), record[0])
+            return context.function(self.next_type(), self._remaining_types())
+        if code in (_TYPE_ARRAY, _TYPE_VECTOR):
+            count, element = stream.operand(), self.next_type()
+            return context.array(element, count) if code == _TYPE_ARRAY else context.vector(element, count)
         if code == _TYPE_STRUCT:
-            return context.struct([self.type(number) for number in record[1:]], record[0] != 0)
+            packed = stream.operand() != 0
+            return context.struct(self._remaining_types(), packed)
         if code not in _PLAIN_TYPES:
             raise not_dxil(f"the kind of type {code}")
         return _PLAIN_TYPES[code]
@@ -162,20 +162,20 @@ class Tables:
         type = model.I32
         stream.longest = limits.WEIGHT
         while (code := stream.record()) != END:
-            record = stream.operands
             if code == _SET_TYPE:
-                type = self.type(record[0])
+                type = self.next_type()
                 continue
             self.context.spend(1)
             if code == _INTEGER:
-                values.append(_integer(type, record[0]))
+                values.append(_integer(type, stream.operand()))
             elif code == _FLOAT and type.kind == FLOATING:
-                values.append(_scalar(type, record[0]))
+                values.append(_scalar(type, stream.operand()))
             elif code == _NULL:
                 values.append(make.zero(type))
             elif code == _UNDEF:
                 values.append(make.undef(type))
             else:
+                record = stream.rest()
                 self.context.spend(1 + len(record))
                 self._pending[len(values)] = (code, type, record)
                 values.append(_PENDING)
@@ -203,7 +203,7 @@ class Tables:
             return make.aggregate(type, [_scalar(type.element, bits) for bits in numbers])
         if code in (_ELEMENT_POINTER, _INBOUNDS_ELEMENT_POINTER):
             # Pairs of type and value, after the pointee's type if there is one.
-            operands = [self._constant(number, depth) for number in record[len(record) % 2 + 1 :: 2]]
+            operands = [self._constant(record[at], depth) for at in range(len(record) % 2 + 1, len(record), 2)]
             made = instructions.element_pointer(self.context, operands[0].type.element, operands)
         elif code == _CAST:
             made = cast(record[0], self._constant(record[2], depth), type)

@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Final
 
 from shaderpipe.errors import past_limit
+from shaderpipe.ir.native import mypyc_attr
 from shaderpipe_dxil.llvm import limits
 from shaderpipe_dxil.llvm.context import invalid
 
@@ -20,6 +21,7 @@ BLOCK: Final = -2
 # How many short blocks of a kind to keep decoded, and the bytes in one.
 REMEMBERED_BLOCKS: Final = 64
 _SHORT_BLOCK: Final = 2048
+_SHORT_TEXT: Final = 256
 
 _BLOCK_INFO: Final = 0
 _SET_BLOCK: Final = 1
@@ -29,35 +31,43 @@ _VARIABLE: Final = 2
 _ARRAY: Final = 3
 _CHAR6: Final = 4
 _BLOB: Final = 5
-_ZERO: Final = [0]
 _CHARACTERS: Final = b"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._"
 
 
+@mypyc_attr(acyclic=True)
 class Field:
-    """One field of an abbreviation."""
+    """One field of an abbreviation. Its value is `literal`, or else its `width` bits if those are below `unusual`."""
 
     def __init__(self, encoding: i64, width: i64, literal: int) -> None:
+        one: i64 = 1
         self.encoding = encoding
         self.width = width
+        self.mask: i64 = (one << width) - 1
         self.literal = literal
+        self.unusual: i64 = 0 if encoding == _CHAR6 else one << (width - 1 if encoding == _VARIABLE else width)
+        # After an array comes its element. The last field repeats.
+        self.following: Field | None = None
 
 
+@mypyc_attr(acyclic=True)
 class Abbreviation:
-    def __init__(self, code: Field, fields: list[Field], element: Field | None) -> None:
+    def __init__(self, code: Field, count: i64) -> None:
         self.code = code
-        self.fields = fields
-        self.element = element  # of the array that ends the record
+        self.count = count  # of the fields before any array, with the code
 
 
+_UNABBREVIATED: Final = Field(_VARIABLE, 6, 0)
 # Nearly every shader has one of a few such blocks.
 _KNOWN_BLOCK_INFO: Final[dict[bytes, dict[int, list[Abbreviation]]]] = {}
 
 
 class Bitstream:
-    """After `next` gives BLOCK, call `enter` or `skip`. After END the stream is back in the enclosing block."""
+    """After `next` gives BLOCK, call `enter` or `skip`. After END the stream is back in the enclosing block.
+
+    A record's operands are decoded as they are asked for, so that no list is made. `next` passes over the rest.
+    """
 
     def __init__(self, data: bytes) -> None:
-        self.operands: list[int] = []  # of the last record; a new list each time
         self.block: i64 = 0  # the kind of the last BLOCK
         self.longest: i64 = limits.RECORD_OPERANDS  # a reader lowers it where records must be shorter
         self._data = data
@@ -72,35 +82,44 @@ class Bitstream:
         self._outer: list[tuple[int, list[Abbreviation]]] = []
         self._shared: dict[int, list[Abbreviation]] = {}
         self._budget: i64 = limits.TOTAL_OPERANDS
+        self._field = _UNABBREVIATED  # of the next operand
+        self._left: i64 = 0  # operands before the record's end, or before its array
+        self._characters = bytearray(_SHORT_TEXT)
 
     def position(self) -> int:
         return self._offset - self._available // 8
 
+    def _fetch(self) -> None:
+        offset: i64 = self._offset
+        if offset >= self._size:
+            raise invalid("the bitcode is cut short")
+        data = self._data
+        word: i64 = data[offset + 3]
+        word = word << 8 | data[offset + 2]
+        word = word << 8 | data[offset + 1]
+        word = word << 8 | data[offset]
+        self._window |= word << self._available
+        self._available += 32
+        self._offset = offset + 4
+
     def _fixed(self, width: i64) -> i64:
+        if self._available < width:
+            self._fetch()
         window: i64 = self._window
-        available: i64 = self._available
-        if available < width:
-            offset: i64 = self._offset
-            if offset >= self._size:
-                raise invalid("the bitcode is cut short")
-            data = self._data
-            word: i64 = data[offset + 3]
-            word = word << 8 | data[offset + 2]
-            word = word << 8 | data[offset + 1]
-            word = word << 8 | data[offset]
-            window |= word << available
-            available += 32
-            self._offset = offset + 4
         rest: i64 = window >> width
         self._window = rest
-        self._available = available - width
+        self._available -= width
         return window ^ (rest << width)
 
     def _variable(self, width: i64) -> int:
         chunk: i64 = self._fixed(width)
+        if chunk >> (width - 1):
+            return self._continued(width, chunk)
+        return chunk
+
+    def _continued(self, width: i64, chunk: i64) -> int:
+        """A variable-width number whose first chunk is not its last."""
         step: i64 = width - 1
-        if not chunk >> step:
-            return chunk
         more: i64 = 1
         more <<= step
         low: i64 = chunk ^ more
@@ -125,16 +144,21 @@ class Bitstream:
         raise invalid("a number in the bitcode has more than 64 bits")
 
     def _small(self, width: i64) -> i64:
-        value = self._variable(width)
+        chunk = self._fixed(width)
+        if not chunk >> (width - 1):
+            return chunk
+        value = self._continued(width, chunk)
         if value > 0x7FFF_FFFF:
             raise invalid("a code or length in the bitcode is out of range")
         return value
 
-    def _length(self) -> i64:
+    def _start_array(self, element: Field) -> None:
         length = self._small(6)
         if length > self.longest:
             raise past_limit("the length of a bitcode record", self.longest)
-        return length
+        self._spend(length)
+        self._field = element
+        self._left = length
 
     def _align(self) -> None:
         self._window = 0
@@ -145,16 +169,72 @@ class Bitstream:
         if self._budget < 0:
             raise past_limit("the number of values in the bitcode's records", limits.TOTAL_OPERANDS)
 
-    def _field(self, field: Field) -> int:
-        encoding = field.encoding
-        if encoding == _FIXED:
-            return self._fixed(field.width)
-        if encoding == _VARIABLE:
-            return self._variable(field.width)
-        return field.literal if encoding == _LITERAL else _CHARACTERS[self._fixed(6)]
+    def more(self) -> bool:
+        """Whether the record has another operand."""
+        if not self._left and self._field.encoding == _ARRAY:
+            self._start_array(self._field.following or _UNABBREVIATED)
+        return self._left > 0
+
+    def operand(self) -> int:
+        if not self._left and not self.more():
+            raise invalid("a record is too short")
+        self._left -= 1
+        field = self._field
+        if field.following is not None:
+            self._field = field.following
+        width = field.width
+        if self._available < width:
+            self._fetch()
+        bits = self._window & field.mask
+        self._window >>= width
+        self._available -= width
+        # Compiled, a conditional expression would box `bits`.
+        if not width:
+            return field.literal
+        if bits < field.unusual:
+            return bits
+        if field.encoding == _CHAR6:
+            return _CHARACTERS[bits]
+        return self._continued(width, bits)
+
+    def optional(self) -> int:
+        """The next operand, or 0."""
+        return self.operand() if self.more() else 0
+
+    def rest(self) -> list[int]:
+        operands: list[int] = []
+        while self.more():
+            operands.append(self.operand())
+        return operands
+
+    def pass_rest(self) -> i64:
+        """Returns how many operands there were."""
+        count: i64 = 0
+        while self.more():
+            self.operand()
+            count += 1
+        return count
+
+    def text(self) -> str:
+        """The rest of the record, as UTF-8."""
+        characters = self._characters
+        count = combined = 0
+        while self.more():
+            if count >= _SHORT_TEXT and count == len(characters):
+                characters.extend(bytes(count))
+            character = self.operand()
+            combined |= character
+            characters[count] = character & 0xFF
+            count += 1
+        if combined > 0xFF:
+            raise invalid("a name in the bitcode is not made of bytes")
+        data = b"".join([characters[:count]])  # compiled, `bytes()` of a bytearray is a slow call
+        return data.decode("ascii") if combined < 0x80 else data.decode("utf-8", "replace")
 
     def next(self) -> i64:
         """The code of the next record, END or BLOCK."""
+        if self.more():
+            self.pass_rest()
         while True:
             entry = self._fixed(self._width)
             if entry >= 3:
@@ -188,63 +268,18 @@ class Bitstream:
     def _record(self, entry: i64) -> i64:
         if entry == 3:
             code = self._small(6)
-            length = self._length()
-            self._spend(length)
-            self.operands = self._unabbreviated(length)
+            self._start_array(_UNABBREVIATED)
             return code
         if entry - 4 >= len(self._abbreviations):
             raise invalid("a bitcode record uses an abbreviation that is not defined")
         abbreviation = self._abbreviations[entry - 4]
-        found = self._field(abbreviation.code)
+        self._spend(abbreviation.count - 1)
+        self._field = abbreviation.code
+        self._left = abbreviation.count
+        found = self.operand()
         if found > 0x7FFF_FFFF:
             raise invalid("a code in the bitcode is out of range")
-        self._spend(len(abbreviation.fields))
-        operands = self.operands = [self._field(field) for field in abbreviation.fields]
-        element = abbreviation.element
-        if element is not None:
-            length = self._length()
-            self._spend(length)
-            self._append_array(operands, element, length)
         return found
-
-    def _unabbreviated(self, length: i64) -> list[int]:
-        """Numbers of one or two chunks, which nearly all are, come straight from the window."""
-        operands = _ZERO * length
-        window: i64 = self._window
-        available: i64 = self._available
-        index: i64 = 0
-        while index < length:
-            if available >= 6 and not window & 0x20:
-                operands[index] = window & 0x1F
-                window >>= 6
-                available -= 6
-            elif available >= 12 and not window & 0x800:
-                operands[index] = window & 0x1F | window >> 1 & 0x3E0
-                window >>= 12
-                available -= 12
-            else:
-                self._window = window
-                self._available = available
-                operands[index] = self._variable(6)
-                window = self._window
-                available = self._available
-            index += 1
-        self._window = window
-        self._available = available
-        return operands
-
-    def _append_array(self, operands: list[int], element: Field, length: i64) -> None:
-        """Names are long arrays, so the kind of field is told once."""
-        width = element.width
-        if element.encoding == _FIXED:
-            for _ in range(length):
-                operands.append(self._fixed(width))
-        elif element.encoding == _CHAR6:
-            for _ in range(length):
-                operands.append(_CHARACTERS[self._fixed(6)])
-        else:
-            for _ in range(length):
-                operands.append(self._field(element))
 
     def enter(self) -> None:
         if not 2 <= self._inner_width <= 32:
@@ -278,21 +313,26 @@ class Bitstream:
         if count > limits.ABBREVIATIONS or len(table) >= limits.ABBREVIATIONS:
             raise past_limit("the number of abbreviations, or of fields in one,", limits.ABBREVIATIONS)
         self._spend(16 * count + 16)
-        fields = [self._read_field() for _ in range(count)]
-        element: Field | None = None
-        if count >= 3 and fields[-2].encoding == _ARRAY and fields[-1].encoding != _ARRAY:
-            element = fields.pop()
-            fields.pop()
-        if not fields or any([field.encoding == _ARRAY for field in fields]):
+        if not count:
             raise invalid("an abbreviation in the bitcode is malformed")
-        table.append(Abbreviation(fields[0], fields[1:], element))
+        field = self._read_field()
+        abbreviation = Abbreviation(field, count)
+        for index in range(count):
+            if field.encoding == _ARRAY:
+                if index == 0 or index != count - 2:
+                    raise invalid("an abbreviation in the bitcode is malformed")
+                abbreviation.count = index
+            if index < count - 1:
+                following = field.following = self._read_field()
+                field = following
+        table.append(abbreviation)
 
     def _read_field(self) -> Field:
         if self._fixed(1):
             return Field(_LITERAL, 0, self._variable(8))
         encoding = self._fixed(3)
         if encoding in (_ARRAY, _CHAR6):
-            return Field(encoding, 0, 0)
+            return Field(encoding, 6, 0)
         if encoding == _BLOB:
             raise invalid("the bitcode is from a later LLVM than DXIL's 3.7")
         width = self._small(5)
@@ -316,6 +356,7 @@ class Bitstream:
         self.enter()
         table: list[Abbreviation] | None = None
         while True:
+            self.pass_rest()
             entry = self._fixed(self._width)
             if entry == 0:
                 self._leave()
@@ -324,6 +365,6 @@ class Bitstream:
                 self._define(table)
             elif entry < 3:
                 raise invalid("the bitcode's table of abbreviations is malformed")
-            elif self._record(entry) == _SET_BLOCK and self.operands:
+            elif self._record(entry) == _SET_BLOCK and self.more():
                 self._spend(16)
-                table = self._shared.setdefault(self.operands[0], [])
+                table = self._shared.setdefault(self.operand(), [])

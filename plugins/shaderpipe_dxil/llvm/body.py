@@ -65,8 +65,7 @@ def _reaches(dominance: Dominators, definition: int, use: int) -> bool:
 def _check_uses(function: Function, instruction: Instruction, dominance: Dominators) -> None:
     operands = instruction.operands
     here = instruction.block
-    for index in range(len(operands)):
-        operand = operands[index]
+    for index, operand in enumerate(operands):
         if isinstance(operand, Forward):
             operand = operands[index] = _resolve(function, instruction, operand)
             if isinstance(operand, Instruction) and operand.block == here:
@@ -88,7 +87,7 @@ def _check_phi(function: Function, phi: Instruction, predecessors: list[int], do
             operand = operands[index] = _resolve(function, phi, operand)
         if isinstance(operand, Instruction) and not _reaches(dominance, operand.block, sources[index].index):
             raise _fault(function, phi, "a phi takes a value whose definition does not dominate the edge")
-    if any([indices[index] == indices[index - 1] for index in range(1, len(indices))]):
+    if any(indices[index] == indices[index - 1] for index in range(1, len(indices))):
         # Both readers give one object for one constant within a function.
         taken: dict[int, Value] = {}
         for index in range(len(operands)):

@@ -103,6 +103,14 @@ def _check_size(what: str, depth: int, weight: int) -> None:
         raise past_limit(f"the size of {what}", limits.WEIGHT)
 
 
+def _take_members(type: Type, members: list[Type]) -> None:
+    type.members = members
+    for member in members:
+        type.depth = max(type.depth, member.depth + 1)
+        type.weight += member.weight
+    _check_size("a type", type.depth, type.weight)
+
+
 def _data(type: Type) -> Type:
     if not is_data(type):
         raise invalid(f"no value can have the type {type}")
@@ -115,7 +123,9 @@ class Context:
         self._sequences: dict[tuple[int, int, Type], Type] = {}
         # Those in address space 0, by their targets. They are most of the types, and need no tuple for a key.
         self._pointers: dict[Type, Type] = {}
-        self._lists: dict[tuple[int, tuple[Type, ...]], Type] = {}
+        # Structs by whether they are packed, and functions by their result.
+        self._lists: dict[tuple[object, tuple[Type, ...]], Type] = {}
+        self._takes_metadata = False
         self._objects = 0
 
     def spend(self, objects: int) -> None:
@@ -132,8 +142,7 @@ class Context:
             return self._sequence(POINTER, address_space, target)
         type = self._pointers.get(target)
         if type is None:
-            type = self._pointers[target] = self._derive(POINTER, [target])
-            type.element = target
+            type = self._pointers[target] = self._around(POINTER, target)
         return type
 
     def array(self, element: Type, count: int) -> Type:
@@ -152,8 +161,7 @@ class Context:
         key = (kind, number, element)
         type = self._sequences.get(key)
         if type is None:
-            type = self._sequences[key] = self._derive(kind, [element])
-            type.element = element
+            type = self._sequences[key] = self._around(kind, element)
             if kind == POINTER:
                 type.address_space = number
             else:
@@ -161,15 +169,17 @@ class Context:
         return type
 
     def struct(self, members: list[Type], packed: bool) -> Type:
-        key = (int(packed), tuple(members))
+        key = (packed, tuple(members))
         type = self._lists.get(key)
         if type is None:
             type = self._lists[key] = self.named_struct("", members, packed)
         return type
 
     def named_struct(self, name: str, members: list[Type], packed: bool) -> Type:
-        type = self._derive(STRUCT, members)
-        type.members = [_data(member) for member in members]
+        type = self._new(STRUCT)
+        _take_members(type, members)
+        for member in members:
+            _data(member)
         type.name = name
         type.packed = packed
         if name:
@@ -177,28 +187,32 @@ class Context:
         return type
 
     def function(self, result: Type, parameters: list[Type]) -> Type:
-        parts = [result, *parameters]
-        key = (FUNCTION, tuple(parts))
+        key = (result, tuple(parameters))
         type = self._lists.get(key)
         if type is None:
-            type = self._lists[key] = self._derive(FUNCTION, parts)
-            type.element = result if result is VOID else _data(result)
-            type.members = [part if part is METADATA else _data(part) for part in parameters]
+            type = self._lists[key] = self._around(FUNCTION, result if result is VOID else _data(result))
+            _take_members(type, parameters)
+            for parameter in parameters:
+                if parameter is METADATA:
+                    self._takes_metadata = True
+                else:
+                    _data(parameter)
         return type
 
-    def _derive(self, kind: int, parts: list[Type]) -> Type:
+    def _new(self, kind: int) -> Type:
         self.spend(2)  # with its entry in the table, a type takes the memory of two instructions
-        type = Type(kind)
-        for part in parts:
-            type.depth = max(type.depth, part.depth + 1)
-            type.weight += part.weight
+        return Type(kind)
+
+    def _around(self, kind: int, element: Type) -> Type:
+        type = self._new(kind)
+        type.element, type.depth, type.weight = element, element.depth + 1, element.weight + 1
         _check_size("a type", type.depth, type.weight)
         return type
 
     def finish(self) -> Module:
         module = self.module
         module.functions = [function for function in module.functions if not is_debug_intrinsic(function)]
-        for function in module.functions:
+        for function in module.functions if self._takes_metadata else []:
             if METADATA in function.signature.members:
                 raise not_dxil(f"the function {function.name!r}, which takes metadata,")
         return module

@@ -36,6 +36,11 @@ def location(line: int, column: int, scope: int, inlined_at: int) -> DebugNode:
     return node
 
 
+def gives_places(code: int) -> bool:
+    """Whether records of this code are worth decoding. Most describe types and variables."""
+    return code in (LOCATION, FILE, SUBPROGRAM, GLOBAL_VARIABLE, _LEXICAL_BLOCK, _LEXICAL_BLOCK_FILE)
+
+
 def from_record(code: int, record: list[int], table: list[Node | Value | str]) -> DebugNode | None:
     """`table` is the module's metadata, in which a record's number `n` is the entry `n - 1`."""
     if code == LOCATION and len(record) >= 5:
