@@ -25,6 +25,7 @@ _IMAGE_MASKS: Final = {
 }
 # These bring capabilities through their operands, so each use is looked at.
 LOOK_AT_OPERANDS: Final = OpSet([*_IMAGE_MASKS, Op.ExtInst])
+_NEEDY_OPS: Final = OpSet([op for op, row in INSTRUCTIONS.items() if row[3] is not None])
 
 
 class Requirements:
@@ -33,6 +34,9 @@ class Requirements:
         self.capabilities: list[int] = []
         self.extensions = list(extensions)
         self._implied: set[int] = set()
+        # Those that have been added. A module repeats a few of each many times.
+        self._decorations: set[int] = set()
+        self._storage_classes: set[int] = set()
         self._choices: list[tuple[int, ...]] = []
         self._extension_choices: list[tuple[str, ...]] = []
         for capability in [Capability.Shader, *capabilities]:
@@ -69,7 +73,7 @@ class Requirements:
             self._add_extension(requirement)
 
     def add_opcode(self, op: int) -> None:
-        if op in INSTRUCTIONS:
+        if _NEEDY_OPS.has(op):
             self._need(INSTRUCTIONS[op][3])
 
     def add_enumerant(self, kind: str, value: int) -> None:
@@ -93,7 +97,8 @@ class Requirements:
             capability = (_INT_WIDTHS if op == Op.TypeInt else _FLOAT_WIDTHS).get(inst.literal(0))
             if capability is not None:
                 self.add_capability(capability)
-        elif op == Op.TypePointer:
+        elif op == Op.TypePointer and inst.literal(0) not in self._storage_classes:
+            self._storage_classes.add(inst.literal(0))
             self.add_enumerant("StorageClass", inst.literal(0))
         elif op == Op.TypeImage:
             self._add_image(inst)
@@ -117,8 +122,11 @@ class Requirements:
             self.add_enumerant("ExecutionMode", note.literal(0))
         elif note.op == Op.Decorate or note.op == Op.MemberDecorate:
             at = 0 if note.op == Op.Decorate else 1
-            self.add_enumerant("Decoration", note.literal(at))
-            if note.literal(at) == Decoration.BuiltIn:
+            decoration = note.literal(at)
+            if decoration not in self._decorations:
+                self._decorations.add(decoration)
+                self.add_enumerant("Decoration", decoration)
+            if decoration == Decoration.BuiltIn:
                 self.add_enumerant("BuiltIn", note.literal(at + 1))
 
     def settle(self) -> None:

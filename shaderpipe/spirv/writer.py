@@ -2,16 +2,15 @@
 
 from __future__ import annotations
 
-import sys
-from array import array
 from typing import Final
 
 from shaderpipe.errors import InputError, InternalError
-from shaderpipe.ir.core import Function, Inst, Operand
+from shaderpipe.ir.core import Function, Inst
 from shaderpipe.ir.grammar import has_result, op_name
 from shaderpipe.ir.module import EntryPoint, Module
 from shaderpipe.ir.spv import Op, StorageClass
 from shaderpipe.spirv.requirements import LOOK_AT_OPERANDS, Requirements
+from shaderpipe.spirv.words import Words
 
 __all__ = ["MAGIC", "Writer", "write_spirv"]
 
@@ -43,10 +42,10 @@ class Writer:
         self.requirements = Requirements(self.version, module.capabilities, module.extensions)
         self.bound = max(1, module.source_bound)
         # By opcode, whether it was written.
-        self.seen = [False] * 512
-        self.modes: list[int] = []
-        self.names: list[int] = []
-        self.decorations: list[int] = []
+        self.seen = bytearray(512)
+        self.modes = Words()
+        self.names = Words()
+        self.decorations = Words()
         self.variables: dict[Inst, None] = {}
         # For each function, the global variables and the functions that it names.
         self.reach: dict[Inst, list[Inst]] = {}
@@ -63,35 +62,34 @@ class Writer:
         self._number()
         for root in roots or ():
             self._id(root)
-        code: list[int] = []
+        code = Words()
         for function in module.functions:
             self._write_function(code, function)
-        entries: list[int] = []
+        entries = Words()
         for entry in module.entry_points:
             self.requirements.add_enumerant("ExecutionModel", entry.model)
             operands = [entry.model, entry.function, entry.name, *self._interface(entry)]
             self._encode(entries, Inst(Op.EntryPoint, None, operands))
-        debug: list[int] = []
-        processed: list[int] = []
+        debug, processed = Words(), Words()
         for inst in module.debug:
             self._write(processed if inst.op == Op.ModuleProcessed else debug, inst)
         declarations = self._write_globals()
         preamble = self._write_preamble()
         if self.bound > MAX_BOUND:
             raise _over_limit("ids", self.bound, MAX_BOUND)
-        words = array("I", [MAGIC, self.version, 0, self.bound, 0])
-        for part in (preamble, entries, self.modes, debug, self.names, processed, self.decorations, declarations, code):
-            words.fromlist(part)
-        if sys.byteorder == "big":
-            words.byteswap()
-        return words.tobytes()
+        header = Words()
+        for word in (MAGIC, self.version, 0, self.bound, 0):
+            header.add(word)
+        parts = [header, preamble, entries, self.modes, debug, self.names, processed, self.decorations]
+        return b"".join([part.data() for part in [*parts, declarations, code]])
 
     def _number(self) -> None:
-        """Give every local its id. A global's id is 0 until something names it."""
+        """Give every local its id. A global has none until something names it."""
         module = self.module
         for inst in module.imports + module.debug + module.globals:
-            if inst.id >= module.source_bound:
-                inst.id = 0
+            if inst.id == 0 or inst.id >= module.source_bound:
+                # Negative marks a global that has no id yet, and tells it from a local that is in no block.
+                inst.id = -1 if has_result(inst) else 0
         for function in module.functions:
             self._assign(function)
             for inst in function.parameters + function.variables:
@@ -103,10 +101,6 @@ class Writer:
                 for inst in block.body:
                     if inst.type is not None:
                         self._assign(inst)
-        # Negative marks a global that has no id yet, and tells it from a local that is in no block.
-        for inst in module.imports + module.debug + module.globals:
-            if inst.id == 0 and has_result(inst):
-                inst.id = -1
 
     def _assign(self, inst: Inst) -> None:
         if not 0 < inst.id < self.module.source_bound:
@@ -120,7 +114,7 @@ class Writer:
             self._assign(value)
         return value.id
 
-    def _write_function(self, out: list[int], function: Function) -> None:
+    def _write_function(self, out: Words, function: Function) -> None:
         if len(function.variables) > _MAX_LOCALS:
             raise _over_limit("variables in a function", len(function.variables), _MAX_LOCALS)
         self.variables = {}
@@ -142,7 +136,7 @@ class Writer:
             if block.terminator.op == Op.Switch and len(block.cases()) > _MAX_CASES:
                 raise _over_limit("cases in a switch", len(block.cases()), _MAX_CASES)
             self._write(out, block.terminator)
-        out.append(1 << 16 | Op.FunctionEnd)
+        out.add(1 << 16 | Op.FunctionEnd)
         self.reach[function] = list(self.variables)
 
     def _interface(self, entry: EntryPoint) -> list[Inst]:
@@ -161,7 +155,7 @@ class Writer:
             return list(found)
         return [value for value in found if value.literal(0) in (StorageClass.Input, StorageClass.Output)]
 
-    def _write_globals(self) -> list[int]:
+    def _write_globals(self) -> Words:
         # A global names only earlier ones, so one backward sweep finds all that are used.
         used: list[Inst] = []
         for inst in reversed(self.module.globals):
@@ -172,7 +166,7 @@ class Writer:
                 for operand in inst.operands:
                     if isinstance(operand, Inst):
                         self._id(operand)
-        out: list[int] = []
+        out = Words()
         variables = 0
         for inst in reversed(used):
             variables += inst.op == Op.Variable
@@ -183,16 +177,16 @@ class Writer:
             raise _over_limit("global variables", variables, _MAX_GLOBALS)
         return out
 
-    def _write_preamble(self) -> list[int]:
+    def _write_preamble(self) -> Words:
         module = self.module
         if not self.faithful:
-            for op, seen in enumerate(self.seen):
-                if seen:
+            for op in range(len(self.seen)):
+                if self.seen[op]:
                     self.requirements.add_opcode(op)
             self.requirements.add_enumerant("MemoryModel", module.memory_model)
             self.requirements.settle()
             self.capabilities, self.extensions = self.requirements.capabilities, self.requirements.extensions
-        out: list[int] = []
+        out = Words()
         for capability in self.capabilities:
             self._encode(out, Inst(Op.Capability, None, [capability]))
         for extension in self.extensions:
@@ -203,16 +197,16 @@ class Writer:
         self._encode(out, Inst(Op.MemoryModel, None, [module.addressing_model, module.memory_model]))
         return out
 
-    def _write(self, out: list[int], inst: Inst) -> None:
+    def _write(self, out: Words, inst: Inst) -> None:
         self._encode(out, inst)
         if not self.faithful:
             if inst.op >= len(self.seen):
-                self.seen += [False] * (inst.op + 1 - len(self.seen))
-            self.seen[inst.op] = True
+                self.seen.extend(bytes(inst.op + 1 - len(self.seen)))
+            self.seen[inst.op] = 1
             if LOOK_AT_OPERANDS.has(inst.op):
                 self.requirements.add_operands(inst)
         if inst.name and self.keep_names and inst.id > 0:
-            self._encode(self.names, Inst(Op.Name, None, [inst, inst.name[:_MAX_NAME]]))
+            self._encode(self.names, Inst(Op.Name, None, [inst.name[:_MAX_NAME]]), inst)
         if inst.annotations is not None:
             for note in inst.annotations:
                 self._write_annotation(inst, note)
@@ -227,35 +221,32 @@ class Writer:
             section = self.modes
         if not self.faithful:
             self.requirements.add_annotation(note)
-        operands: list[Operand] = [target, *note.operands]
-        self._encode(section, Inst(note.op, None, operands))
+        self._encode(section, note, target)
 
-    def _encode(self, out: list[int], inst: Inst) -> None:
-        start = len(out)
-        out.append(0)
-        if inst.type is not None:
-            out.append(self._id(inst.type))
-        if inst.id != 0:
-            out.append(self._id(inst))
+    def _encode(self, out: Words, inst: Inst, target: Inst | None = None) -> None:
+        """An annotation has its `target` before its operands."""
+        start = out.count
+        out.add(0)
+        if target is not None:
+            out.add(self._id(target))
+        else:
+            if inst.type is not None:
+                out.add(self._id(inst.type))
+            if inst.id != 0:
+                out.add(self._id(inst))
         for operand in inst.operands:
             if isinstance(operand, Inst):
-                out.append(self._id(operand))
+                out.add(self._id(operand))
                 if operand.op == Op.Variable or operand.op == Op.Function:
                     self.variables[operand] = None
             elif isinstance(operand, int):
-                out.append(operand)
+                out.add(operand)
             else:
-                _encode_string(out, operand)
-        count = len(out) - start
+                out.add_string(operand)
+        count = out.count - start
         if count > _MAX_WORDS:
             raise _over_limit(f"words in an {op_name(inst.op)}", count, _MAX_WORDS)
-        out[start] = count << 16 | inst.op
-
-
-def _encode_string(out: list[int], text: str) -> None:
-    data = text.replace("\0", "_").encode("utf-8", "replace") + b"\0\0\0\0"
-    for at in range(0, len(data) - 3, 4):
-        out.append(data[at] + data[at + 1] * 0x100 + data[at + 2] * 0x1_0000 + data[at + 3] * 0x100_0000)
+        out.fill(start, count << 16 | inst.op)
 
 
 def _over_limit(what: str, count: int, limit: int) -> InputError:
