@@ -81,6 +81,8 @@ class Job:
         # Asks for source locations even where they cost a second compilation. A reader that saved that cost says so.
         self.wants_lines = config.asks_for_lines
         self.skipped_lines = False
+        # Cleared where no IR text is written. That shows the locations that the input itself holds.
+        self.prints_ir = True
         self._module: Module | None = None
 
     @property

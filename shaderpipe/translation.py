@@ -17,7 +17,10 @@ from shaderpipe.registry import Registry
 def translate(
     pipeline: Pipeline, source: Source, target: Target, after: Observer | None = None, output: str | None = None
 ) -> tuple[Job, bytes]:
-    job = pipeline.run(source, after) if uses_module(pipeline.config, target) else Job(source, pipeline.config)
+    job = Job(source, pipeline.config)
+    job.prints_ir = after is not None or target.name == "ir"
+    if uses_module(pipeline.config, target):
+        pipeline.run_job(job, after)
     if output not in (None, STANDARD_STREAM):
         job.output_name = os.path.splitext(os.path.basename(str(output)))[0]
     return job, pipeline.write(job, target, after)

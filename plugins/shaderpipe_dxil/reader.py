@@ -70,11 +70,11 @@ def read_source(job: Job, source: Source, locate: Locator | None = None) -> Modu
     if library is None:
         program: Program = job.attachments.pop(_PARSED, None) or _load(job, source)
         shader = _choose(read_shaders(program.module), source.entry)
-        return _read(job, source, program, shader, program.locate() if locate is None else locate(job, program))
+        return _read(job, source, program, shader, (locate or _embedded_lines)(job, program))
     shader = library.by_name.get(source.entry or "") or _choose(library.shaders, source.entry)
     sources = library.sources
     if sources is None:
-        sources = library.program.locate() if locate is None else locate(job, library.program)
+        sources = (locate or _embedded_lines)(job, library.program)
         if not job.skipped_lines:
             library.sources = sources
     try:
@@ -82,6 +82,14 @@ def read_source(job: Job, source: Source, locate: Locator | None = None) -> Modu
         return _read(job, source, library.program, shader, dict(sources))
     finally:
         library.take_back()
+
+
+def _embedded_lines(job: Job, program: Program) -> dict[str, SourceFile]:
+    """They are in a second, larger copy of the module, which is read only if they are wanted."""
+    if not job.wants_lines and not job.prints_ir and program.has_debug_part():
+        job.skipped_lines = True
+        return {}
+    return program.locate()
 
 
 def _read(job: Job, source: Source, program: Program, shader: Shader, sources: dict[str, SourceFile]) -> Module:
@@ -166,12 +174,13 @@ def _lower(program: Program, shader: Shader, job: Job, precompiled: bool) -> Mod
         survey.add(root)
     stage.prepare()
     used = Usage(survey, resources, context.native_16_bit).record()
-    annotations = tables.annotations(program, context.native_16_bit)
-    for resource in used:
-        resource.members = annotations.resource_members(resource.register_class, resource.id)
-        if not resource.in_heap:
-            resource.name = source_name(program.resource_name(resource.register_class, resource.id))
-    choose_structs(used, annotations, survey, context.exact_numerics)
+    if used:  # nothing else needs the STAT part
+        annotations = tables.annotations(program, context.native_16_bit)
+        for resource in used:
+            resource.members = annotations.resource_members(resource.register_class, resource.id)
+            if not resource.in_heap:
+                resource.name = source_name(program.resource_name(resource.register_class, resource.id))
+        choose_structs(used, annotations, survey, context.exact_numerics)
     context.descriptors = Descriptors(context, resources, Declarations(context.module, used, fences_uavs(context)))
     stage.declare()
     for function in survey.orders:

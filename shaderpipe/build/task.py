@@ -172,6 +172,7 @@ class _Translation:
         _libraries.append((identity, attachments))
 
     def _translate(self, pipeline: Pipeline, job: Job, targets: list[int], entry: str) -> None:
+        job.prints_ir = "ir" in self.task.targets
         try:
             pipeline.run_job(job)
         except Exception as error:

@@ -51,7 +51,7 @@ def run(arguments: Namespace) -> int:
 
             print(f"; after {name}\n{print_module(job.module)}", file=sys.stderr)
 
-    job, data = translate(pipeline, source, target, dump, arguments.output)
+    job, data = translate(pipeline, source, target, dump if arguments.dump_after else None, arguments.output)
     if arguments.reflect and not uses_module(config, target):
         pipeline.run_job(job, dump)
     for line in job.warnings + job.notes + [text for _, text in job.verdicts if text]:

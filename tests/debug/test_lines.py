@@ -6,7 +6,11 @@ import shutil
 import pytest
 
 import shaderpipe
+from shaderpipe import translation
+from shaderpipe.config import Config
+from shaderpipe.extensions import Target
 from shaderpipe.job import Source
+from shaderpipe.pipeline import Pipeline
 from shaderpipe_dxil.program.container import Container
 from shaderpipe_dxil.program.loading import load_program
 from support import bitcode
@@ -171,6 +175,15 @@ def test_a_refusal_names_the_line_and_the_calls():
         f"  {INCLUDE}:6:10: note: square is called here",
         f"  {MAIN}:11:14: note: scale is called here",
     ]
+
+
+@pytest.mark.parametrize(
+    ("debug", "target", "reads"), [("none", "spirv", False), ("lines", "spirv", True), ("none", "ir", True)]
+)
+def test_embedded_lines_are_read_only_where_they_show(debug, target, reads):
+    config = Config.load(None, None, {"emit.debug": debug})
+    job, _ = translation.translate(Pipeline(config), Source.from_file(str(DEBUG)), config.registry.get(Target, target))
+    assert (MAIN in job.module.sources) == reads
 
 
 def test_a_resource_has_the_line_of_its_declaration():

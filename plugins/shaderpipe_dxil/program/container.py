@@ -49,6 +49,9 @@ class Container:
                 raise _damaged("damaged: it has two DXIL parts")
             self._spans[name] = (start, start + _word(data, offset + 4))
 
+    def has(self, name: str) -> bool:
+        return name in self._spans
+
     def part(self, name: str) -> bytes | None:
         if name not in self._spans:
             return None

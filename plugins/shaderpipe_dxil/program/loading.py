@@ -33,6 +33,9 @@ class Program:
     def part(self, name: str) -> bytes | None:
         return None if self._parts is None else self._parts.part(name)
 
+    def has_debug_part(self) -> bool:
+        return self._parts is not None and self._parts.has("ILDB")
+
     def reflection(self) -> Module:
         """The module that has the resources' names and the type annotations, if any has. Its types are its own."""
         module = self._reflection
