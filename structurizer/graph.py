@@ -148,6 +148,8 @@ class Dominators:
 
 def _lowest_above(node: int, root: int, ancestor: list[int], best: list[int], semi: list[int]) -> int:
     """Of `node` and its ancestors after `root`, the one with the earliest semidominator. The path is compressed."""
+    if ancestor[node] <= root:
+        return best[node]
     path: list[int] = []
     above = node
     while ancestor[above] > root:

@@ -138,7 +138,8 @@ class _Ladder:
         out = self._open_regions(self.followers.get(node, []), out)
         bodies = shape.add_statements(node, out)
         falls_to: dict[int, int] = {}
-        for target, body in zip(shape.edges[node], bodies, strict=True):
+        for index, target in enumerate(shape.edges[node]):
+            body = bodies[index]
             if shape.is_back_edge(node, target):
                 body.append(Continue(self.loops[target]))
             elif self.is_follower[target] or shape.dominators.idom[target] != node:

@@ -97,4 +97,9 @@ class Selectors:
             web = member.root()
             site.selector, site.value = web.selector, web.values.get(site.value, 0)
         for body in lists:
-            body[:] = [kept for kept in body if not (isinstance(kept, Set) and kept.selector == _UNUSED)]
+            if any(_is_unused(statement) for statement in body):
+                body[:] = [kept for kept in body if not _is_unused(kept)]
+
+
+def _is_unused(statement: Statement) -> bool:
+    return isinstance(statement, Set) and statement.selector == _UNUSED

@@ -38,14 +38,13 @@ class _Promotion:
         self.replaced: dict[Inst, Inst] = {}
 
     def run(self, temporaries: list[Temporary]) -> None:
-        gone = {temporary.variable for temporary in temporaries if self._promote(temporary)}
-        self.function.variables = [variable for variable in self.function.variables if variable not in gone]
+        gone = new_mark()
+        for temporary in temporaries:
+            if self._promote(temporary):
+                temporary.variable.mark = gone
+        self.function.variables = [variable for variable in self.function.variables if variable.mark != gone]
         for block in self.blocks:
-            block.body = [
-                inst
-                for inst in block.body
-                if inst.op != Op.Phi and not ((inst.op == Op.Load or inst.op == Op.Store) and inst.ref(0) in gone)
-            ]
+            block.body = [inst for inst in block.body if inst.op != Op.Phi and not _accesses(inst, gone)]
         for _ in range(_MAX_ROUNDS):
             count = len(self.replaced)
             for block in self.blocks:
@@ -61,7 +60,9 @@ class _Promotion:
             return False
         undef = self.module.undef(temporary.variable.result_type.ref(1))
         rank = self.dominators.rank
-        order = [self.dominators.order[place] for place in sorted([rank[index] for index in live]) if place >= 0]
+        places = [rank[index] for index in live]
+        places.sort()
+        order = [self.dominators.order[place] for place in places if place >= 0]
         # Where a PHI is needed, the block's load becomes it, and so keeps its name and decorations.
         loads = {index: inst for index, inst in reversed(temporary.exposed)}
         entering: dict[int, Inst] = {}
@@ -72,22 +73,27 @@ class _Promotion:
             for index in order:
                 if index in phis:
                     continue
-                known = [self._leaving(source, temporary, entering) for source in self.dominators.predecessors[index]]
-                value = self._single([item for item in known if item is not None], index, undef)
+                known: list[Inst] = []
+                for source in self.dominators.predecessors[index]:
+                    value = self._leaving(source, temporary, entering)
+                    if value is not None:
+                        known.append(value)
+                value = self._single(known, index, undef)
                 if value is None:
                     value = phis[index] = loads.get(index) or Inst(Op.Phi, undef.type, [], temporary.variable.name)
                     self.home[value] = index
                 if entering.get(index) is not value:
                     entering[index] = value
                     changed = len(order) > 1
-        edges = sum([len(self.sources[index]) for index in phis])
+        edges = sum(len(self.sources[index]) for index in phis)
         if len(phis) > 2 + temporary.size() or edges > 6 + 3 * temporary.size():
             return False
         for index, phi in phis.items():
             operands: list[Operand] = []
             for source in self.sources[index]:
                 value = self._leaving(source, temporary, entering) if rank[source] >= 0 else None
-                operands += [value or undef, self.blocks[source]]
+                operands.append(value or undef)
+                operands.append(self.blocks[source])
             phi.op, phi.operands = Op.Phi, operands
             phi.name = phi.name or temporary.variable.name
             self.blocks[index].phis.append(phi)
@@ -142,6 +148,10 @@ class _Promotion:
         block.phis = kept
 
 
+def _accesses(inst: Inst, mark: int) -> bool:
+    return (inst.op == Op.Load or inst.op == Op.Store) and inst.ref(0).mark == mark
+
+
 def _homes(blocks: list[Block], temporaries: list[Temporary]) -> dict[Inst, int]:
     """The index of the block that defines each value that can reach a PHI. Most values cannot."""
     wanted = new_mark()
@@ -165,7 +175,8 @@ def _homes(blocks: list[Block], temporaries: list[Temporary]) -> dict[Inst, int]
 
 def _partner(phi: Inst, earlier: list[Inst]) -> Inst | None:
     count = len(phi.operands)
-    for other in earlier[-_MAX_PARTNERS:]:
+    for place in range(max(len(earlier) - _MAX_PARTNERS, 0), len(earlier)):
+        other = earlier[place]
         if other.type is not phi.type or other.annotations is not None:
             continue
         at = 0

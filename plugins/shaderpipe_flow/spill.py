@@ -13,7 +13,15 @@ from shaderpipe.errors import InputError
 from shaderpipe.ir.core import Block, Function, Inst
 from shaderpipe.ir.module import Module
 from shaderpipe.ir.spv import Decoration, Op, StorageClass
-from shaderpipe_flow.temporaries import add_temporary, definitions, find_temporaries, is_handle_or_pointer, load, store
+from shaderpipe_flow.temporaries import (
+    Temporary,
+    add_temporary,
+    definitions,
+    find_temporaries,
+    is_handle_or_pointer,
+    load,
+    store,
+)
 from structurizer.graph import Dominators
 
 _REMAKABLE: Final = frozenset(
@@ -37,17 +45,33 @@ def repair_values(
     if not all(before.idom[index] >= 0 and after.dominates(before.idom[index], index) for index in old):
         _Spiller(module, function, source, after).run()
     for temporary in find_temporaries(function, function.blocks):
-        # A selector is new: it is never live through a block of the source.
-        is_selector = temporary.variable in selectors
-        was_live = set[int]() if is_selector else temporary.live_in(before.predecessors)
-        live = None if was_live is None else temporary.live_in(after.predecessors, was_live, len(successors))
-        if live is not None:
-            stored = temporary.stored
-            ends = {end for index in live for end in after.predecessors[index] if end not in live and end not in stored}
-            if len(ends) <= 4 + 2 * temporary.size():
-                undef = module.undef(temporary.variable.result_type.ref(1))
-                for end in sorted(ends):
-                    source[end].body.append(store(temporary.variable, undef))
+        ends = _false_starts(temporary, temporary.variable in selectors, before, after)
+        if ends is not None and len(ends) <= 4 + 2 * temporary.size():
+            undef = module.undef(temporary.variable.result_type.ref(1))
+            for end in ends:
+                source[end].body.append(store(temporary.variable, undef))
+
+
+def _false_starts(temporary: Temporary, is_selector: bool, before: Dominators, after: Dominators) -> list[int] | None:
+    """The blocks out of which it only seems to be live; None if they would take too long to find."""
+    stored = temporary.stored
+    if _is_stored_on_each_way_in(temporary, after):
+        return []
+    # A selector is new: it is never live through a block of the source.
+    was_live = set[int]() if is_selector else temporary.live_in(before.predecessors)
+    live = None if was_live is None else temporary.live_in(after.predecessors, was_live, len(before.rank))
+    if live is None:
+        return None
+    return sorted({end for index in live for end in after.predecessors[index] if end not in live and end not in stored})
+
+
+def _is_stored_on_each_way_in(temporary: Temporary, dominators: Dominators) -> bool:
+    """As most PHIs' variables are."""
+    for block, _ in temporary.exposed:
+        for source in dominators.predecessors[block]:
+            if source not in temporary.stored:
+                return False
+    return True
 
 
 class _Spiller:

@@ -84,6 +84,14 @@ class Temporary:
         self.exposed: list[tuple[int, Inst]] = []
         self.local: list[tuple[Inst, Inst]] = []
 
+    def add_access(self, block: int, inst: Inst) -> None:
+        if inst.op == Op.Store:
+            self.stored[block] = inst.ref(1)
+        elif (stored := self.stored.get(block)) is not None:
+            self.local.append((inst, stored))
+        else:
+            self.exposed.append((block, inst))
+
     def size(self) -> int:
         return len(self.stored) + len(self.exposed) + len(self.local)
 
@@ -94,8 +102,12 @@ class Temporary:
 
         Of the blocks numbered below `fenced`, the search enters only those in `passable`.
         """
-        live = {block for block, _ in self.exposed}
-        pending = list(live)
+        live: set[int] = set()
+        pending: list[int] = []
+        for block, _ in self.exposed:
+            if block not in live:
+                live.add(block)
+                pending.append(block)
         budget = 200 + 8 * self.size()
         while pending:
             sources = predecessors[pending.pop()]
@@ -103,8 +115,9 @@ class Temporary:
             if budget < 0:
                 return None
             for source in sources:
-                fenced_off = source < fenced and passable is not None and source not in passable
-                if source not in live and source not in self.stored and not fenced_off:
+                if source in self.stored or source in live:
+                    continue
+                if source >= fenced or passable is None or source in passable:
                     live.add(source)
                     pending.append(source)
         return live
@@ -117,22 +130,12 @@ def find_temporaries(function: Function, blocks: list[Block]) -> list[Temporary]
         return []
     for block in blocks:
         for inst in block.body:
-            first = 0
-            if inst.op == Op.Load or inst.op == Op.Store:
-                first = 1
-                temporary = found.get(inst.ref(0))
-                if temporary is None:
-                    pass
-                elif inst.op == Op.Store:
-                    temporary.stored[block.index] = inst.ref(1)
-                elif block.index in temporary.stored:
-                    temporary.local.append((inst, temporary.stored[block.index]))
-                else:
-                    temporary.exposed.append((block.index, inst))
-            for index in range(first, len(inst.operands)):
-                operand = inst.operands[index]
-                if isinstance(operand, Inst) and operand.added:
-                    found.pop(operand, None)
+            for index, operand in enumerate(inst.operands):
+                if isinstance(operand, Inst) and operand.added and (temporary := found.get(operand)) is not None:
+                    if index == 0 and (inst.op == Op.Load or inst.op == Op.Store):
+                        temporary.add_access(block.index, inst)
+                    else:
+                        del found[operand]
     return list(found.values())
 
 

@@ -18,7 +18,7 @@ from shaderpipe.interface.decoding import (
     specialization_constants,
     varying_of,
 )
-from shaderpipe.ir.core import Inst
+from shaderpipe.ir.core import Inst, new_mark
 from shaderpipe.ir.module import Description, EntryPoint, Module
 from shaderpipe.ir.spv import Decoration, StorageClass
 from shaderpipe.reflection import Reflection, Resource, Varying
@@ -46,9 +46,7 @@ class Binding:
         """Before `bind`, whether the source gave it a place."""
         if not self.resource.used:
             return not self.resource.register
-        return all(
-            [bool(block_kind(each)) or each.decoration(Decoration.Binding) is not None for each in self.variables]
-        )
+        return all(each.decoration(Decoration.Binding) is not None or bool(block_kind(each)) for each in self.variables)
 
     def place(self, set: int, binding: int) -> None:
         if not self.variables:
@@ -125,18 +123,20 @@ class Interface(Description):
     def follow(self, module: Module) -> None:
         """Drop what has left the module, and take in the resources and located variables that were added to it."""
         variables = resource_variables(module)
-        present = set(module.globals)
+        present = new_mark()
+        for inst in module.globals:
+            inst.mark = present
         known: set[Inst] = set()
         bindings: list[Binding] = []
         for binding in self.bindings:
-            left = [variable for variable in binding.variables if variable in present]
+            left = [variable for variable in binding.variables if variable.mark == present]
             if left or not binding.variables:
                 binding.variables = left
                 bindings.append(binding)
                 known.update(left)
         self.bindings = bindings
-        self.inputs = [port for port in self.inputs if port.variable is None or port.variable in present]
-        self.outputs = [port for port in self.outputs if port.variable is None or port.variable in present]
+        self.inputs = [port for port in self.inputs if port.variable is None or port.variable.mark == present]
+        self.outputs = [port for port in self.outputs if port.variable is None or port.variable.mark == present]
         if self.entry is None:
             return
         for port in self.inputs + self.outputs:

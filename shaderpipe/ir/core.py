@@ -39,6 +39,8 @@ def key_of(op: int, type: Inst | None, operands: list[Operand]) -> tuple[object,
         return (op, type, operands[0])
     if count == 3:
         return (op, type, operands[0], operands[1], operands[2])
+    if count == 4:
+        return (op, type, operands[0], operands[1], operands[2], operands[3])
     return (op, type, *operands) if count else (op, type)
 
 
@@ -244,11 +246,9 @@ class Function(Inst):
             value.mark = replaced
         for block in self.blocks:
             for inst in block.instructions():
-                operands = inst.operands
-                for index in range(len(operands)):
-                    operand = operands[index]
+                for index, operand in enumerate(inst.operands):
                     if isinstance(operand, Inst) and operand.mark == replaced:
-                        operands[index] = resolve(operand, replacements)
+                        inst.operands[index] = resolve(operand, replacements)
 
 
 def resolve(value: Inst, replacements: dict[Inst, Inst]) -> Inst:

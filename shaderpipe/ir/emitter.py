@@ -69,9 +69,8 @@ class Emitter(Builder):
     def chain(self, pointee: Inst, base: Inst, indices: list[Inst]) -> Inst:
         if not indices:
             return base
-        return self.once(
-            Op.AccessChain, self.module.pointer_type(base.result_type.literal(0), pointee), [base, *indices]
-        )
+        type = self.module.pointer_type(base.result_type.literal(0), pointee)
+        return self.once(Op.AccessChain, type, [base, indices[0]] if len(indices) == 1 else [base, *indices])
 
     def load_fixed(self, pointer: Inst) -> Inst:
         """Load from memory that never changes."""
@@ -148,20 +147,20 @@ class Emitter(Builder):
         if len(parts) == 1:
             return first
         type = self.vector(first.result_type, len(parts))
-        if all([constant_bits(part) is not None for part in parts]):
+        if all(constant_bits(part) is not None for part in parts):
             return self.module.composite(type, parts)
         if first.op == Op.CompositeExtract and first.ref(0).result_type.op == Op.TypeVector:
             source = first.ref(0)
-            if all([part.op == Op.CompositeExtract and part.operands[0] is source for part in parts]):
+            if all(part.op == Op.CompositeExtract and part.operands[0] is source for part in parts):
                 order = [part.literal(1) for part in parts]
-                if source.type is type and order == list(range(len(parts))):
+                if source.type is type and all(order[at] == at for at in range(len(parts))):
                     return source
                 return self.once(Op.VectorShuffle, type, [source, source, *order])
         return self.once(Op.CompositeConstruct, type, [part for part in parts])
 
     def gather_as(self, scalar: Inst, parts: list[Inst], signed: bool = False) -> Inst:
         """A vector of `scalar`, converted once rather than part by part."""
-        if all([constant_bits(part) is not None or part.op == Op.Bitcast for part in parts]):
+        if all(constant_bits(part) is not None or part.op == Op.Bitcast for part in parts):
             return self.gather([self.convert(scalar, part, signed) for part in parts])
         return self.convert(self.vector(scalar, len(parts)), self.gather(parts), signed)
 

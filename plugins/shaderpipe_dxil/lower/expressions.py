@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Final
 
 from shaderpipe.ir.core import Inst, Operand
-from shaderpipe.ir.module import constant_bits
+from shaderpipe.ir.module import constant_bits, is_zero
 from shaderpipe.ir.spv import Op
 from shaderpipe.ir.types import length_of, scalar_of, width_of
 from shaderpipe_dxil.llvm import model as llvm
@@ -79,7 +79,7 @@ def binary(context: Context, instruction: llvm.Instruction) -> Inst:
         op = _FLOAT[opcode]
         if not instruction.fast_math & llvm.UNSAFE_ALGEBRA:
             numerics.preserve(context, first.type)
-        if opcode == llvm.FSUB and constant_bits(left) == 1 << (width_of(left.result_type) - 1):
+        if opcode == llvm.FSUB and (constant_bits(left) or 0) == 1 << (width_of(left.result_type) - 1):
             return context.emit(Op.FNegate, right.type, [right])
         if instruction.fast_math & llvm.UNSAFE_ALGEBRA:
             return context.binary(op, left, right)
@@ -93,8 +93,8 @@ def binary(context: Context, instruction: llvm.Instruction) -> Inst:
     plain = _PLAIN.get(opcode)
     if plain is not None and first.type is llvm.I32:
         # DXC flattens arrays after it has optimized, and leaves repeats and additions of 0.
-        if opcode == llvm.ADD and (constant_bits(left) == 0 or constant_bits(right) == 0):
-            return right if constant_bits(left) == 0 else left
+        if opcode == llvm.ADD and (is_zero(left) or is_zero(right)):
+            return right if is_zero(left) else left
         return context.once(plain, context.uint, [left, right])
     if plain is not None:
         return context.binary(plain, left, right)

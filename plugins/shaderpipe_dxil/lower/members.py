@@ -180,7 +180,8 @@ def _search(root: Shape, first: int, last: int, step: int, origin: int) -> list[
             if first == 0 and step == 2 and shape.size == 4 and shape.holds & HALVES:
                 raise UnsayableError  # either half of a word
         elif shape.kind == STRUCT:
-            for index in range(max(bisect_right(shape.offsets, first) - 1, 0), bisect_right(shape.offsets, last)):
+            start = bisect_right(shape.offsets, first)
+            for index in range(max(start - 1, 0), start if first == last else bisect_right(shape.offsets, last)):
                 offset = shape.offsets[index]
                 pending.append((path.into(index, offset), first - offset, last - offset, step))
         else:

@@ -10,7 +10,7 @@ from __future__ import annotations
 from typing import Final
 
 from shaderpipe.ir.core import Inst, Operand
-from shaderpipe.ir.module import constant_bits
+from shaderpipe.ir.module import constant_bits, is_zero
 from shaderpipe.ir.spv import Capability, Op, Scope, StorageClass
 from shaderpipe.ir.types import length_of, scalar_of, width_of
 from shaderpipe_dxil.llvm import model as llvm
@@ -46,7 +46,11 @@ def pointer_of(context: Context, value: llvm.Value) -> Pointer:
     pointer = context.pointers.get(value)
     if pointer is not None:
         return pointer
-    # An address is worked out at its use, from the nearest base that is known.
+    # An address is worked out at its use, from the nearest base that is known. Most are one step from it.
+    operands = derived_from(value)
+    pointer = context.pointers.get(operands[0]) if len(operands) > 1 else None
+    if pointer is not None:
+        return _advance(context, pointer, operands)
     path: list[llvm.Value] = []
     while value not in context.pointers and (operands := derived_from(value)):
         path.append(value)
@@ -127,8 +131,8 @@ def _advance(context: Context, pointer: Pointer, operands: list[llvm.Value]) -> 
     type = operands[0].type.element
     pointer = _seen_as(context, pointer, type)
     offset = _index(context, operands[1])
-    indices = [_index(context, operand) for operand in operands[2:]]
-    if constant_bits(offset) != 0:
+    indices = [_index(context, operands[at]) for at in range(2, len(operands))]
+    if not is_zero(offset):
         if pointer.in_array:
             pointer = pointer.with_last(context.sum(pointer.indices[-1], offset))
         elif type.kind == llvm.ARRAY and indices:

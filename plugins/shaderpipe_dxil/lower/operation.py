@@ -56,30 +56,34 @@ class Operation:
         self.overloads = overloads
         self.stages = stages
         self.ends_block = ends_block
-        self._result, _, self._parameters = signature.partition(":")
+        # Whether it works on a resource, and does not just make a handle.
+        self.uses_handles = signature.find("H") > 0
+        result, _, parameters = signature.partition(":")
+        self._result, self._parameters = result.encode(), b"i" + parameters.encode()
         self._overloads = [_LETTERS[letter] for letter in overloads]
 
     def accepts(self, function: llvm.Type) -> bool:
-        result, parameters = self._result, self._parameters
-        types = [function.element] if len(result) == 1 else function.element.members
+        result, parameters = self._result, function.members
         if len(result) > 1 and function.element.kind != llvm.STRUCT:
             return False
-        if result == "o+":
-            result = "o" * max(2, min(len(types), 8))
-        letters = result + "i" + parameters
-        if len(types) != len(result) or len(function.members) != len(parameters) + 1:
+        results = [function.element] if len(result) == 1 else function.element.members
+        if result == b"o+":
+            result = b"o" * max(2, min(len(results), 8))
+        if len(results) != len(result) or len(parameters) != len(self._parameters):
             return False
-        types = types + function.members
-        first = letters.find("o")
-        overload = llvm.VOID if first < 0 else types[first]
-        if first >= 0 and overload not in self._overloads:
-            return False
-        for index, type in enumerate(types):
-            letter = ord(letters[index])
-            if letter == ord("H"):
+        letters = result + self._parameters
+        overload: llvm.Type | None = None
+        for index, type in enumerate(results + parameters):
+            letter = letters[index]
+            if letter == ord("o"):
+                if overload is None and type in self._overloads:
+                    overload = type
+                if type is not overload:
+                    return False
+            elif letter == ord("H"):
                 if type.name != "dx.types.Handle":
                     return False
-            elif letter != ord("*") and type is not (overload if letter == ord("o") else _BY_CODE[letter]):
+            elif letter != ord("*") and type is not _BY_CODE[letter]:
                 return False
         return True
 

@@ -29,7 +29,6 @@ THIN: Final = 1
 
 _MAX_MEMBERS: Final = 1 << 13
 _MAX_DEPTH: Final = 32
-_WIDTHS: Final = {"16": 2, "32": 4, "64": 8}
 
 
 class UnsayableError(Exception):
@@ -77,7 +76,7 @@ def _vectors(field: Field) -> tuple[int, int]:
 
 
 def _width(scalar: str) -> int:
-    return _WIDTHS.get(scalar[1:], 4)
+    return 2 if scalar.endswith("16") else 8 if scalar.endswith("64") else 4
 
 
 def number_bit(is_float: bool, width: int) -> int:
@@ -86,7 +85,7 @@ def number_bit(is_float: bool, width: int) -> int:
 
 
 def _holds(scalar: str) -> int:
-    return number_bit(scalar[:1] == "f", _width(scalar))
+    return number_bit(scalar.startswith("f"), _width(scalar))
 
 
 class Packer:

@@ -2,7 +2,11 @@
 
 from __future__ import annotations
 
+from typing import Final
+
 from shaderpipe.ir.core import Inst
+
+_NO_INDICES: Final[list[Inst]] = []
 
 
 class Pointer:
@@ -10,7 +14,7 @@ class Pointer:
 
     def __init__(self, variable: Inst) -> None:
         self.variable = variable
-        self.indices: list[Inst] = []
+        self.indices = _NO_INDICES
         # What the variable holds there, which after a cast is not what LLVM's type says.
         self.type = variable.result_type.ref(1)
         # Whether the last index is into an array, and so may be added to.
@@ -18,7 +22,8 @@ class Pointer:
 
     def step(self, index: Inst, type: Inst, in_array: bool) -> Pointer:
         inner = Pointer(self.variable)
-        inner.indices, inner.type, inner.in_array = [*self.indices, index], type, in_array
+        inner.indices = [*self.indices, index] if self.indices else [index]
+        inner.type, inner.in_array = type, in_array
         return inner
 
     def with_last(self, index: Inst) -> Pointer:

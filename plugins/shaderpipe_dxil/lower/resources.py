@@ -42,6 +42,7 @@ ATOMIC_32: Final = 3
 ATOMIC_64: Final = 4
 
 _UNBOUNDED: Final = 0xFFFFFFFF
+_NO_OPERANDS: Final[list[llvm.Value]] = []
 _AMD_SPACE: Final = 0x7FFF0ADE
 _VENDOR_TYPES: Final = {"NvShaderExtnStruct": "NVIDIA's NVAPI", "IntelExtensionStruct": "Intel's"}
 
@@ -160,7 +161,7 @@ def declared_resource(register_class: int, node: llvm.Node) -> Resource:
     resource = Resource(register_class, declared_shape(register_class, node))
     resource.id, resource.space, resource.first_register = node.integer(0), node.integer(3), node.integer(4)
     resource.count = 0 if node.integer(5) == _UNBOUNDED else node.integer(5)
-    if max(resource.space, resource.first_register, node.integer(5)) > _UNBOUNDED or not node.integer(5):
+    if (resource.space | resource.first_register | node.integer(5)) > _UNBOUNDED or not node.integer(5):
         raise malformed("a resource has an impossible range of registers")
     if register_class == CBV:
         resource.size = node.integer(6)
@@ -187,6 +188,8 @@ def _give_registers(resources: list[Resource]) -> None:
         if resource.space == _UNBOUNDED:
             resource.space = 0
     placed = [resource for resource in resources if resource.first_register != _UNBOUNDED]
+    if len(placed) == len(resources):
+        return
     for resource in sorted([each for each in resources if each.first_register == _UNBOUNDED], key=_is_unbounded):
         first = 0
         taken = [each for each in placed if each.space == resource.space]
@@ -255,8 +258,8 @@ def derived_from(pointer: llvm.Value) -> list[llvm.Value]:
     if isinstance(pointer, (llvm.Instruction, llvm.Expression)):
         opcode, operands = pointer.opcode, pointer.operands
     else:
-        return []
-    return operands if opcode in (llvm.GETELEMENTPTR, llvm.BITCAST, llvm.ADDRSPACECAST) else []
+        return _NO_OPERANDS
+    return operands if opcode in (llvm.GETELEMENTPTR, llvm.BITCAST, llvm.ADDRSPACECAST) else _NO_OPERANDS
 
 
 def root_of(pointer: llvm.Value) -> llvm.Value:
@@ -289,7 +292,8 @@ class Resources:
             nodes = resource_records(module, register_class)
             declared = [_checked(module, register_class, node) for node in nodes]
             _give_registers(declared)
-            for node, resource in zip(nodes, declared, strict=True):
+            for index, resource in enumerate(declared):
+                node = nodes[index]
                 self._records[resource] = node
                 self.by_id[register_class, resource.id] = resource
                 self.by_register[register_class, resource.space, resource.first_register] = resource

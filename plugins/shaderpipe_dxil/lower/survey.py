@@ -7,7 +7,7 @@ from typing import Final
 from shaderpipe.errors import InputError
 from shaderpipe.ir.locations import located
 from shaderpipe_dxil.llvm import model as llvm
-from shaderpipe_dxil.lower.operation import Operation, is_precise, number_of
+from shaderpipe_dxil.lower.operation import Operation, is_precise
 from shaderpipe_dxil.program.metadata import source_name
 from shaderpipe_dxil.program.opcodes import NUMBERS, operation_name
 from shaderpipe_dxil.program.refusals import INLINE_IT, LINK_FIRST, malformed, unsupported
@@ -38,7 +38,6 @@ class Survey:
         self.keeps_handles = False
         # What DXC marks as precise, and the instructions that those depend on: it leaves conversions unmarked.
         self.precise: set[llvm.Value] = set()
-        self._checked: dict[llvm.Function, list[Operation]] = {}
 
     def calls_of(self, name: str) -> list[llvm.Instruction]:
         return self.calls.get(NUMBERS[name]) or []
@@ -141,22 +140,25 @@ class Survey:
         self.keeps_handles = True
 
     def _note_operation(self, call: llvm.Instruction, callee: llvm.Function) -> Operation:
-        number = number_of(call)
-        if number < 0:
+        first = call.operands[0] if call.operands else None
+        if not isinstance(first, llvm.Integer):
             raise malformed(f"a call of {callee.name} has no constant opcode")
+        number = first.value
         operation = self.operations.get(number)
         if operation is None:
             kind = "work-graph operation" if number in _WORK_GRAPH_OPERATIONS else "operation"
             raise unsupported(f"the {kind} {operation_name(number)} ({callee.name})")
-        checked = self._checked.setdefault(callee, [])
-        if operation not in checked:
+        calls = self.calls.get(number)
+        if calls is None or calls[-1].callee is not callee:
             if not operation.accepts(callee.signature):
                 raise malformed(f"the operation {operation.name} is called as {callee.signature}")
             if operation.stages and self.stage not in operation.stages.split():
                 raise malformed(f"the operation {operation.name} has no meaning in a {self.stage} shader")
-            checked.append(operation)
+        if calls is None:
+            self.calls[number] = [call]
+        else:
+            calls.append(call)
         self.operation_of[call] = operation
-        self.calls.setdefault(number, []).append(call)
         return operation
 
 

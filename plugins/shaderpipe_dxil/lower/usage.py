@@ -22,7 +22,7 @@ from shaderpipe_dxil.lower.resources import (
     Resource,
     Resources,
 )
-from shaderpipe_dxil.lower.survey import WHOLE, Survey
+from shaderpipe_dxil.lower.survey import HANDLE, WHOLE, Survey
 from shaderpipe_dxil.program.refusals import malformed, unsupported
 
 _LOADS: Final = ["BufferLoad", "RawBufferLoad", "TextureLoad"]
@@ -72,21 +72,21 @@ class Usage:
 
     def record(self) -> list[Resource]:
         """Fill in what is done with each resource, and give those that are used, in the order of their registers."""
-        survey, resolve = self.survey, self.resources.resolve
+        survey, resources = self.survey, self.resources
         used: dict[Resource, None] = {}
         self._note_forms()
         for call, operation in survey.operation_of.items():
-            if "H" not in operation.signature or operation.signature[0] == "H":
+            if not operation.uses_handles:
                 continue
             for operand in call.operands:
-                if operand.type.name == "dx.types.Handle":
-                    resource = resolve(operand)
+                if operand.type.kind == llvm.STRUCT and operand.type.name == HANDLE:
+                    resource = resources.resolve(operand)
                     used[resource] = None
                     if resource.is_image and resource.form_of(operand) not in resource.forms:
                         resource.forms.append(resource.form_of(operand))
         for name in _LOADS:
             for call in survey.calls_of(name):
-                resource = resolve(call.operands[1])
+                resource = resources.resolve(call.operands[1])
                 resource.read = True
                 self._note_access(resource, call, 2, call.type.members[0], survey.members_read(call) & 15, LOAD)
         for name in _STORES:
@@ -101,14 +101,14 @@ class Usage:
                 self._note_access(resource, call, 3 if name == "AtomicBinOp" else 2, call.type, 1, ATOMIC)
         for name in _CONSTANT_LOADS:
             for call in survey.calls_of(name):
-                self._note_constants(resolve(call.operands[1]), call)
+                self._note_constants(resources.resolve(call.operands[1]), call)
         for call in survey.calls_of("BufferUpdateCounter"):
-            resolve(call.operands[1]).counted = True
+            resources.resolve(call.operands[1]).counted = True
         for call in survey.calls_of("GetDimensions"):
-            resource = resolve(call.operands[1])
+            resource = resources.resolve(call.operands[1])
             resource.measured = True
             if resource.shape == RAW_BUFFER and 16 not in resource.accesses:
-                resource.accesses.setdefault(32, Access())  # an array of 64-bit words could miss the last four bytes
+                _access(resource, 32)  # an array of 64-bit words could miss the last four bytes
         for resource in used:
             if resource.is_storage_buffer and not resource.accesses:
                 access = resource.accesses[16 if resource.size % 4 else 32] = Access()
@@ -116,15 +116,15 @@ class Usage:
         return sorted(used, key=_order)
 
     def _note_forms(self) -> None:
-        survey, resolve = self.survey, self.resources.resolve
+        survey, resources = self.survey, self.resources
         atomics = [call for name in _ATOMICS for call in survey.calls_of(name)]
         for call in atomics:
-            resolve(call.operands[1]).wide |= call.type.width == 64
+            resources.resolve(call.operands[1]).wide |= call.type.width == 64
         for call in atomics:
             form = kinds.ATOMIC_64 if call.type.width == 64 else kinds.ATOMIC_32
-            resolve(call.operands[1]).require_form(call.operands[1], form)
+            resources.resolve(call.operands[1]).require_form(call.operands[1], form)
         for call in survey.calls_of("TextureGatherRaw"):
-            resolve(call.operands[1]).require_form(call.operands[1], kinds.RAW_TEXELS)
+            resources.resolve(call.operands[1]).require_form(call.operands[1], kinds.RAW_TEXELS)
 
     def _written(self, call: llvm.Instruction) -> Resource:
         resource = self.resources.resolve(call.operands[1])
@@ -141,7 +141,7 @@ class Usage:
             return
         atomic = use == ATOMIC
         width = memory_width(type, self.native_16_bit, atomic)
-        access = resource.accesses.setdefault(width, Access())
+        access = _access(resource, width)
         access.only_floats = access.only_floats and type.kind == llvm.FLOATING and type.width <= 32
         words = 2 if type.width == 64 and not atomic else 1
         count = mask.bit_length() * words
@@ -163,7 +163,7 @@ class Usage:
             raise malformed(f"{resource.label} is read as a constant buffer, but is none")
         legacy = call.type.kind == llvm.STRUCT
         type = call.type.members[0] if legacy else call.type
-        access = resource.accesses.setdefault(32, Access())
+        access = _access(resource, 32)
         single = type is llvm.FLOAT or (type is llvm.HALF and not self.native_16_bit)
         access.only_floats = access.only_floats and single
         place = call.operands[2]
@@ -178,6 +178,13 @@ class Usage:
         width = 8 if type.width == 64 else memory_width(type, self.native_16_bit) // 8
         mask = self.survey.members_read(call) & 0xFF if legacy else 1
         resource.references.append(Reference(call, LOAD, place, ROW if legacy else 1, type, width, mask))
+
+
+def _access(resource: Resource, width: int) -> Access:
+    access = resource.accesses.get(width)
+    if access is None:
+        access = resource.accesses[width] = Access()
+    return access
 
 
 def _order(resource: Resource) -> tuple[int, int, int, int]:

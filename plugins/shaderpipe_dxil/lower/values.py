@@ -41,6 +41,10 @@ class Values(Emitter):
         self._types: dict[llvm.Type, Inst] = {}
 
     def type(self, type: llvm.Type) -> Inst:
+        if type is llvm.I32:
+            return self.uint
+        if type is llvm.FLOAT:
+            return self.float
         found = self._types.get(type)
         if found is None:
             found = self._types[type] = self._new_type(type)

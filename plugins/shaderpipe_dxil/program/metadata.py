@@ -59,7 +59,8 @@ class Tags:
         return tag in self.places
 
     def integer(self, tag: int, default: int = 0) -> int:
-        return self.list.integer(self.places[tag]) if tag in self.places else default
+        place = self.places.get(tag, 0)
+        return self.list.integer(place) if place else default
 
     def string(self, tag: int) -> str:
         return self.list.string(self.places[tag]) if tag in self.places else ""
