@@ -10,7 +10,7 @@ from shaderpipe_dxil.hlsl_sharing import EARLY, LINES, compiled, compiled_again,
 
 if TYPE_CHECKING:
     from shaderpipe.ir.module import Module
-    from shaderpipe_dxil.program.loading import Program
+    from shaderpipe.reflection import Resource
 
 _SUFFIXES = (".hlsl", ".hlsli", ".fx", ".fxh")
 _SNIFFED_BYTES = 1 << 20
@@ -37,16 +37,16 @@ def read(job: Job) -> "Module":
 
     module = read_source(job, _compiled(job), locate)
     if job.config.options("bindings").keep_unused:
-        from shaderpipe_dxil.unused import keep_unused
+        from shaderpipe_dxil.unused import keep_declared
 
-        keep_unused(module, once(job, _unoptimized))
+        keep_declared(module, once(job, _declared))
     return module
 
 
-def _unoptimized(job: Job) -> "Program":
-    from shaderpipe_dxil.program.loading import load_program
+def _declared(job: Job) -> "tuple[Resource, ...]":
+    from shaderpipe_dxil.unused import listed
 
-    return load_program(job.source._replace(data=compiled_again(job, *EARLY)), bodies=False)
+    return listed(compiled_again(job, *EARLY))
 
 
 def entries(job: Job) -> list[str]:

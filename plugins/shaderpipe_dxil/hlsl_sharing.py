@@ -9,7 +9,7 @@ from shaderpipe.hooks import Job
 
 Result = TypeVar("Result")
 
-# It stops before the optimizer drops unused resources.
+# It stops before the optimizer drops unused resources. Only the list of them is kept.
 EARLY = ("-fcgl",)
 LINES = ("-Zi", "-Qembed_debug")
 
@@ -21,6 +21,10 @@ _SHARED = "hlsl.shared"
 def run(job: Job, *flags: str) -> bytes:
     from shaderpipe_dxil.program.dxc import compile_hlsl  # `recognise` sees other input too, so it imports little
 
+    if flags == EARLY:
+        from shaderpipe_dxil.unused import listing
+
+        return listing(job.source._replace(data=compile_hlsl(job, *flags)))
     if flags == LINES:
         arguments = [word for word in job.config.options("dxc").arguments if word[1:] not in _AGAINST_EMBEDDING]
         job.config = job.config.with_settings({"dxc.arguments": arguments})

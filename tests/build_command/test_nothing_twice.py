@@ -140,6 +140,24 @@ def test_beside_the_reflection_only_the_changed_target_is_written(build, monkeyp
     assert {tuple(sorted(resource["slots"])) for resource in resources} == {("msl", "spirv", "wgsl")}
 
 
+def test_a_comment_translates_nothing_where_unused_resources_are_kept(build, monkeypatch):
+    def recorded(program, options, arguments):
+        """Like dxc's own, the unoptimized module changes with the source's lines."""
+        early = (FIXTURES / "engines/permuted.early.bc").read_bytes() + bytes(4 * len(Path("a.hlsl").read_text()))
+        code = early if "-fcgl" in arguments else (FIXTURES / "engines/permuted.dxil").read_bytes()
+        Path(arguments[-1]).write_bytes(code)
+        note("dxc")
+        return subprocess.CompletedProcess(arguments, 0, b"", b"")
+
+    monkeypatch.setattr(external, "run", recorded)
+    flags = "a.hlsl", "-T", "ps_6_0", "--target", "reflection", "--set", "bindings.keep-unused=true"
+    Path("a.hlsl").write_text("code")
+    assert build(*flags) == {"dxc": 2, "read": 1, "reflection": 1}
+    assert not all(resource["used"] for resource in json.loads(Path("out/a.json").read_text())["resources"])
+    Path("a.hlsl").write_text("// a comment\ncode")
+    assert build(*flags) == {"dxc": 2}
+
+
 def test_a_container_keeps_its_other_targets(build):
     Path("a.dxil").write_bytes((FIXTURES / "build/stages.narrow.dxil").read_bytes())
     flags = ["a.dxil", "--target", "dxil", "--target", "wgsl", "--target", "spirv"]
