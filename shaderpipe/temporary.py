@@ -11,10 +11,15 @@ import sys
 import time
 from collections.abc import Iterator
 
+if sys.platform != "win32":
+    import fcntl
+
 __all__ = ["scratch_folder"]
 
 NAME = r"\.shaderpipe-[0-9a-f]+\.tmp"
 _ABANDONED_SECONDS = 2 * 86_400  # twice the longest time limit of a program
+_NEW_FILE = os.O_WRONLY | os.O_CREAT | os.O_EXCL
+_NOT_OPEN = -1
 
 
 @contextlib.contextmanager
@@ -22,20 +27,36 @@ def scratch_folder() -> Iterator[str]:
     """A private folder among the system's temporary files, which is removed afterwards."""
     import tempfile
 
-    with _created(tempfile.gettempdir(), is_folder=True) as (path, _):
+    path, descriptor = _create(tempfile.gettempdir(), is_folder=True)
+    try:
         yield path
+    finally:
+        _remove(path)
+        _close(descriptor)
 
 
 def replace_file(path: str, data: bytes) -> None:
     """Replace a plain file whole, or make it and its folders. Raises OSError."""
     folder = os.path.dirname(path)
-    if folder and not os.path.isdir(folder):
+    try:
+        temporary, descriptor = _create(folder, is_folder=False)
+    except FileNotFoundError:
         os.makedirs(folder, exist_ok=True)
-    with _created(folder, is_folder=False) as (temporary, lock):
-        # Where locks are mandatory, only their holder may write. Closing a copy of it reports any late error.
-        with open(temporary if lock is None else os.dup(lock), "wb") as file:
-            file.write(data)
+        temporary, descriptor = _create(folder, is_folder=False)
+    try:
+        rest = memoryview(data)
+        while rest:
+            rest = rest[os.write(descriptor, rest) :]
+        # Closing reports any late error. A copy keeps the lock, where an open file can be renamed.
+        written, descriptor = descriptor, _NOT_OPEN if sys.platform == "win32" else os.dup(descriptor)
+        os.close(written)
         _rename(temporary, path)
+    except BaseException:
+        descriptor = _close(descriptor)
+        _remove(temporary)
+        raise
+    finally:
+        _close(descriptor)
 
 
 @functools.cache
@@ -48,33 +69,32 @@ def sweep(folder: str) -> None:
                     _remove_abandoned(os.path.join(folder, name))
 
 
-@contextlib.contextmanager
-def _created(folder: str, is_folder: bool) -> Iterator[tuple[str, int | None]]:
+def _create(folder: str, is_folder: bool) -> tuple[str, int]:
+    """Its path, and the descriptor that holds its lock."""
     sweep(folder)
     while True:
         path = os.path.join(folder, f".shaderpipe-{os.urandom(8).hex()}.tmp")
-        lock = None
+        if is_folder:
+            os.mkdir(path, 0o700)
+        if sys.platform == "win32":
+            return path, _NOT_OPEN if is_folder else os.open(path, _NEW_FILE | os.O_BINARY, 0o666)
         try:
-            if is_folder:
-                os.mkdir(path, 0o700)
-            if sys.platform != "win32":
-                import fcntl
+            descriptor = os.open(path, os.O_RDONLY if is_folder else _NEW_FILE, 0o666)
+        except FileNotFoundError:
+            if is_folder:  # swept before it was opened
+                continue
+            raise
+        with contextlib.suppress(OSError):  # on a file system without locks, nothing is swept either
+            fcntl.flock(descriptor, fcntl.LOCK_EX)
+        if os.access(path, os.F_OK):  # else it was swept before it was locked
+            return path, descriptor
+        os.close(descriptor)
 
-                lock = os.open(path, os.O_RDONLY if is_folder else os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o666)
-                with contextlib.suppress(OSError):  # on a file system without locks, nothing is swept either
-                    fcntl.flock(lock, fcntl.LOCK_EX)
-                if not os.path.exists(path):  # swept before it was locked
-                    continue
-            yield path, lock
-            return
-        except FileNotFoundError:  # a folder can also be swept before it is opened
-            if not is_folder or lock is not None or sys.platform == "win32" or not os.path.isdir(folder):
-                raise
-        finally:
-            if os.access(path, os.F_OK):  # a file has usually been renamed
-                _remove(path)
-            if lock is not None:
-                os.close(lock)
+
+def _close(descriptor: int) -> int:
+    if descriptor != _NOT_OPEN:
+        os.close(descriptor)
+    return _NOT_OPEN
 
 
 def _remove_abandoned(path: str) -> None:
@@ -82,8 +102,6 @@ def _remove_abandoned(path: str) -> None:
         if os.lstat(path).st_mtime < time.time() - _ABANDONED_SECONDS:
             _remove(path)
     else:
-        import fcntl
-
         lock = os.open(path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK)
         try:
             fcntl.flock(lock, fcntl.LOCK_SH | fcntl.LOCK_NB)

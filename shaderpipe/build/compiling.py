@@ -39,22 +39,21 @@ class Run:
         The files that the family's first permutation read tell which to try, and those that it reads itself decide.
         """
         macros, source = self._results.macros, self._task.source
-        family = f"{family} {source.name}"
-        leader = macros.leaders.setdefault(family, source.defines)
-        if leader is not None:
+        place = family, source.name
+        leader = macros.leaders.setdefault(place, source.defines)
+        if place not in macros.led:
             text = yield from self._obtain(self._with_defines(leader))
-            if not _is_usable(text):
-                macros.leaders[family] = None
+            macros.led[place] = text.dependencies if _is_usable(text) else None
             if leader == source.defines:
                 return text
+        if (includes := macros.led[place]) is not None:
             settings = repr(self._task.config.values.get(self._section))
-            defines = macros.towards(leader, source, text.dependencies, settings)
-            if defines != source.defines and _is_usable(text):
+            defines = macros.towards(leader, source, includes, settings)
+            if defines != source.defines:
                 other = self._with_defines(defines)
                 text = yield from self._obtain(other)
-                if _is_usable(text) and macros.are_alike(
-                    defines, source, text.dependencies, settings, self._key(other)
-                ):
+                key = self._key(other)
+                if _is_usable(text) and macros.are_alike(defines, source, text.dependencies, settings, key):
                     return text
         return (yield from self._obtain(self._with_defines(source.defines)))
 

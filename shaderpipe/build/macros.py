@@ -30,8 +30,10 @@ class Macros:
     """Serves one build: it reads each include once."""
 
     def __init__(self, started_ns: int) -> None:
-        # By what a family of permutations has in common, the defines of the first; None if it is of no use.
-        self.leaders: dict[str, tuple[str, ...] | None] = {}
+        # By what a family of permutations has in common, the defines of the first.
+        self.leaders: dict[tuple[str, str], tuple[str, ...]] = {}
+        # The files that it read; None if it gave no text.
+        self.led: dict[tuple[str, str], tuple[str, ...] | None] = {}
         self._file = functools.lru_cache(maxsize=1 << 16)(_text_in)
         self._read = functools.lru_cache(maxsize=16)(self._text_with_includes)
         self._are_unchanged = functools.lru_cache(maxsize=1024)(lambda key, paths: not any_changed(paths, started_ns))
@@ -40,13 +42,12 @@ class Macros:
         self, leader: tuple[str, ...], source: Source, includes: tuple[str, ...], settings: str
     ) -> tuple[str, ...]:
         """The source's defines, but as the leader has them for each macro that neither files nor settings name."""
-        both = (*source.defines, *leader)
-        text = self._read(source.data, includes)
-        values = _text_of(" ".join([settings, *(define.partition("=")[2] for define in both)]))
-        differing = {_name(define) for define in set(leader).symmetric_difference(source.defines)}
-        idle = {name for name in differing if name not in settings and not _may_spell(name, text, values)}
-        if not idle:
+        both, text = (*source.defines, *leader), self._read(source.data, includes)
+        differing = set(map(_name, set(leader).symmetric_difference(source.defines)))
+        if differing <= text.words:
             return source.defines
+        values = _text_of(" ".join([settings, *(define.partition("=")[2] for define in both)]))
+        idle = {name for name in differing if name not in settings and not _may_spell(name, text, values)}
         idle -= {_name(define) for define in both if not re.fullmatch(_PLAIN_DEFINE, define)}
         # To define one twice is a warning.
         idle -= {name for own in (leader, source.defines) for name, n in Counter(map(_name, own)).items() if n > 1}

@@ -215,7 +215,9 @@ def _walk(root: str, suffixes: tuple[str, ...], output_dir: str) -> Iterator[tup
 
 def file_name(text: str) -> str:
     """`text` as one part of a path that is safe on every system. Different texts give different names."""
-    name = "".join(letter if letter.isalnum() or letter in "_-+" else _percent(letter) for letter in text)
+    name = (
+        text if text.isalnum() else "".join([one if one.isalnum() or one in "_-+" else _percent(one) for one in text])
+    )
     if name.lower() in _DEVICE_NAMES:
         name = _percent(name[0]) + name[1:]
     if len(name.encode()) > _LONGEST_NAME:

@@ -42,7 +42,8 @@ class Report:
         self.search_folders: set[str] = set()
         self._started = started
         # Most records are equal, as are most permutations' includes, and are stored once.
-        self._shared: dict[Any, Any] = {}
+        self._shared: dict[Record, Record] = {}
+        self._whole: dict[tuple[str, ...], tuple[str, ...]] = {}
         self._on_terminal = sys.stderr.isatty()
         self._drawn = ""
         self._next_draw = 0.0
@@ -57,9 +58,9 @@ class Report:
         errors: tuple[str, ...] = (),
         verdicts: tuple[str, ...] = (),
     ) -> None:
-        if includes:
-            includes = tuple(sys.intern(os.path.abspath(tidy_path(path))) for path in includes)
-        record = Record(status, outputs, self._shared.setdefault(includes, includes), messages, errors, verdicts)
+        if includes not in self._whole:
+            self._whole[includes] = tuple([sys.intern(os.path.abspath(tidy_path(path))) for path in includes])
+        record = Record(status, outputs, self._whole[includes], messages, errors, verdicts)
         self.records[index] = self._shared.setdefault(record, record)
         self.counts[status] += 1
         self.verdicts.update(verdicts)

@@ -64,8 +64,9 @@ def units_of(shader: ShaderTable, recipe: Recipe, folder: str, output_dir: str, 
     template = shader.output or "".join(["{path}", ".{entry}" if shader.entries else "", *axes])
     template = template.replace("\\", "/")
     variants = list(_variants(shader, recipe))
+    common = set(variants[0][1]).intersection(*[words for _, words in variants])
+    known = ["path", "name", *(word for word in variants[0][1] if word in common)]
     for name in _PLACEHOLDER.findall(template):
-        known = ["path", "name", *(word for word in variants[0][1] if all(word in words for _, words in variants))]
         if shader.pack and name in shader.matrix:
             raise UsageError(f"output has {{{name}}}, but a pack holds every value of that macro")
         if name not in known:
@@ -77,9 +78,8 @@ def units_of(shader: ShaderTable, recipe: Recipe, folder: str, output_dir: str, 
         for variant, words in variants:
             filled = words | {"path": stem, "name": os.path.basename(stem)}
             name = "".join(filled[part] if index % 2 else part for index, part in enumerate(literals))
-            yield Unit(
-                source, os.path.normpath(os.path.join(output_dir, name)), variant, is_permutation=bool(shader.matrix)
-            )
+            path = os.path.normpath(os.path.join(output_dir, name))
+            yield Unit(source, path, variant, is_permutation=bool(shader.matrix))
 
 
 def _variants(shader: ShaderTable, recipe: Recipe) -> Iterator[tuple[Recipe, dict[str, str]]]:
@@ -91,11 +91,11 @@ def _variants(shader: ShaderTable, recipe: Recipe) -> Iterator[tuple[Recipe, dic
     for entry, profile in shader.entries.items() or [(recipe.entry, recipe.profile)]:
         matrix = tuple((name, tuple(map(_spell, values))) for name, values in shader.matrix.items())
         own = recipe._replace(entry=entry, profile=profile or None, packed=matrix if shader.pack else None)
+        named = {name: value for name, value in (("entry", entry), ("profile", profile)) if value}
         for point in points:
-            defines = [f"{name}={_spell(value)}" for name, value in point.items() if value is not False]
-            named = {name: value for name, value in (("entry", entry), ("profile", profile)) if value}
-            words = {name: file_name(_spell(value)) for name, value in (named | point).items()}
             spelled = {name: _spell(value) for name, value in point.items()}
+            defines = [f"{name}={spelled[name]}" for name, value in point.items() if value is not False]
+            words = {name: file_name(value) for name, value in (named | spelled).items()}
             yield own._replace(defines=(*fixed, *defines), point=spelled), words
 
 

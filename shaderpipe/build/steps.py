@@ -10,6 +10,7 @@ the targets of a unit that another plugin or a check takes part in are one step,
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Sequence
 
 from shaderpipe.build.compiling import Run
@@ -19,7 +20,7 @@ from shaderpipe.build.results import Results, without_text
 from shaderpipe.build.scope import Scope
 from shaderpipe.build.task import Outcome, Request, Steps, Task
 from shaderpipe.errors import ShaderpipeError
-from shaderpipe.job import Job, Search
+from shaderpipe.job import Job, Search, Source
 
 Flags = tuple[str, ...]
 
@@ -31,7 +32,9 @@ def steps(task: Task, unit: Unit, results: Results) -> Steps:
         found = results.get(results.keys.of_unit(task, recipe), task.source.name)
         if found is not None:
             return CACHED, found
-    section, needs = _compilations(task, recipe, scope)
+    section, needs = "", list[list[Flags]]([[]] * len(recipe.targets))
+    if recipe.profile:
+        section, needs = _compilations(Source(task.source.data, task.source.name, profile=recipe.profile), scope)
     runs: dict[Flags, Outcome] = {}
     for flags in dict.fromkeys([flags for own in needs for flags in own]):
         outcome = yield from Run(task, recipe, section, flags, results).output(unit.is_permutation)
@@ -50,15 +53,17 @@ def steps(task: Task, unit: Unit, results: Results) -> Steps:
     return status, _joined([before, outcome]) if runs else outcome
 
 
-def _compilations(task: Task, recipe: Recipe, scope: Scope) -> tuple[str, list[list[Flags]]]:
+@functools.lru_cache(maxsize=16)
+def _compilations(source: Source, scope: Scope) -> tuple[str, list[list[Flags]]]:
     """The compiler's section, and for each target the flags of each run that it needs."""
+    pipeline = scope.pipeline
     try:
-        reader = scope.pipeline.reader(task.source) if task.source.profile and scope.has_own_readers else None
+        reader = pipeline.reader(source) if scope.has_own_readers else None
     except ShaderpipeError:
         reader = None  # the task reports it
     if reader is None or reader.compiler is None:
-        return "", [[]] * len(recipe.targets)
-    reading = task.config.registry.call(reader, reader.compiler.runs, Job(task.source, task.config))
+        return "", [[]] * len(scope.contents)
+    reading = pipeline.registry.call(reader, reader.compiler.runs, Job(source, pipeline.config))
     return reader.compiler.section, [reading if content.uses_module else [()] for content in scope.contents]
 
 

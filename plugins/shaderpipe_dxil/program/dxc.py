@@ -65,7 +65,9 @@ def compile_hlsl(job: Job, *further: str) -> bytes:
         raise UsageError("HLSL needs a profile", file=source.name, hint=hint)
     options: DxcOptions = job.config.options("dxc")
     if locate_library(job.config):
-        return _compile_in_library(job, _arguments(source, options, further))
+        arguments = _arguments(source, options, further)
+        note_arguments(job, arguments)
+        return _compile_in_library(job, arguments)
     with scratch_folder() as folder:
         if source.path is not None and _is_on_disk(source):
             compiled = run_compiler(job, source.path, _arguments(source, options, further), folder)
@@ -97,17 +99,21 @@ def preprocessed_digest(job: Job, *further: str) -> bytes:
     # Debug information lists the macros, and such flags as -rootsig-define read one.
     reads_macros = job.search.uses_path or any(_READS_MACROS.search(word) for word in options.arguments)
     reads_macros |= (source.profile or "").startswith("rootsig")
-    if reads_macros or source.path is None or not _is_on_disk(source):
+    if reads_macros:
         return b""
     if locate_library(job.config):
         output = Output(_compile_in_library(job, [*arguments, "-P", _COPY]), job.warnings)
-    else:
+    elif source.path is not None and _is_on_disk(source):
         with scratch_folder() as folder:
             path = os.path.join(folder, "output.i")
             text, warnings, _ = preprocess(job, source.path, arguments, path)
+        if not _is_on_disk(source):
+            return b""
         # The first line may name the output.
         output = Output(text.replace(os.fsencode(path), b""), [line.replace(path, "") for line in warnings])
-    if not _is_on_disk(source) or _packing_may_be_a_macro(job, output.data, arguments):
+    else:
+        return b""
+    if _packing_may_be_a_macro(job, output.data, arguments):
         return b""
     return hashlib.sha256(ascii(output.warnings).encode() + output.data).digest()
 
@@ -145,7 +151,6 @@ def _arguments(source: Source, options: DxcOptions, further: Sequence[str]) -> l
 
 
 def _compile_in_library(job: Job, arguments: list[str]) -> bytes:
-    note_arguments(job, arguments)
     # The program expands these, and writes the further files. The library does neither.
     words = expand(arguments)
     for word in filter(_WRITES_FILE.match, words):

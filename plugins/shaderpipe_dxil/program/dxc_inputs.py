@@ -46,8 +46,9 @@ def marked_files(preprocessed: bytes) -> list[str]:
 
 
 def note_included(job: Job, source_path: str, included: Iterable[str]) -> None:
-    paths = [path for path in included if tidy_path(path) != tidy_path(source_path)]
-    job.dependencies += dict.fromkeys(map(tidy_path, paths))
+    source = tidy_path(source_path)
+    paths = {path: tidy for path in included if (tidy := tidy_path(path)) != source}
+    job.dependencies += dict.fromkeys(paths.values())
     for path in paths:
         parts = path.replace(os.sep, "/").split("/")
         if os.pardir in parts:  # the tidy path has lost the name that was written, which is some tail of this one

@@ -17,7 +17,7 @@ from shaderpipe_dxil.hlsl_plugin import DXC
 from shaderpipe_dxil.program.dxc_inputs import marked_files, note_arguments, note_included
 from shaderpipe_dxil.program.dxc_messages import NO_OUTPUT, as_operand, warnings_in
 
-_MAY_INCLUDE = re.compile(r"include|import")
+_MAY_INCLUDE = re.compile(r"\b(?:include(?:_next)?|import)\b")
 # What -Vi prints for each include. 1.7.2207 prints none, nor do the releases before it with -no-warnings.
 _OPENING = re.compile(rb"^(?:; )?Opening file \[(.*)\], stack top \[\d+\]\r?$", re.MULTILINE)
 
