@@ -12,6 +12,7 @@ from __future__ import annotations
 import argparse
 import copy
 import itertools
+import os
 import random
 import tempfile
 from collections import Counter
@@ -46,18 +47,25 @@ class Remembering(Judge):
     """The input is the same whatever is planted, so its meaning is worked out once."""
 
     def __init__(self, judge: Judge) -> None:
-        self._judge, self.name, self.blocks = judge, judge.name, judge.blocks
-        self._known: dict[int, Meaning | NotCheckedError] = {}
+        self._judge, self.name, self.blocks, self.ways = judge, judge.name, judge.blocks, judge.ways
+        self._known: dict[tuple[int, float], tuple[Meaning | NotCheckedError, float]] = {}
 
     def meaning(self, case: Case, places: Places, executor: str) -> Meaning:
-        if case.round not in self._known:
+        key = case.round, case.allowance
+        if key not in self._known:
             try:
-                self._known[case.round] = self._judge.meaning(case, places, executor)
+                self._known[key] = self._judge.meaning(case, places, executor), self._judge.spent
             except NotCheckedError as error:
-                self._known[case.round] = error
-        if isinstance(known := self._known[case.round], NotCheckedError):
+                self._known[key] = error, self._judge.spent
+        # It must stop where the real one would.
+        known, self.spent = self._known[key]
+        if isinstance(known, NotCheckedError):
             raise known
         return known
+
+    def first_races(self) -> list[str]:
+        """Those of the first round that ended. Later ones try dispatches and indices that a program would not."""
+        return next((known.races for known, _ in self._known.values() if isinstance(known, Meaning)), [])
 
 
 class Shader:
@@ -67,9 +75,9 @@ class Shader:
         self.source, self.config = source, config
         job = Pipeline(config).run(source)
         self.subject = subject = Subject(source, config, Written("spirv", job.spirv, job.module.reflection))
-        subject.judge = Remembering(subject.judge)
+        subject.judge = judge = Remembering(subject.judge)
         report = report_on(subject)
-        if report.result != "passed" or report.races:
+        if report.result != "passed" or judge.first_races():
             raise NotCheckedError(report.races[0] if report.races else report.headline())
         self._seen = {job.spirv}
         self._sound: list[tuple[Case, Results]] = []
@@ -115,6 +123,7 @@ class Shader:
             return "illegal", kind
         except NotCheckedError:
             return "not run", kind
+        faulty.judge.spent = 0
         report = report_on(faulty)
         if report.result != "failed":
             return "missed", kind
@@ -165,6 +174,8 @@ def main() -> None:
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--parts", nargs="+", choices=PARTS, default=PARTS)
     arguments = parser.parse_args()
+    # With threads, lavapipe gives a race other results each time, which would count a harmless fault.
+    os.environ.setdefault("LP_NUM_THREADS", "0")
     paths = [each for path in arguments.paths for each in (sorted(path.glob("*.dxil")) if path.is_dir() else [path])]
     for part, tally in measure(paths, arguments.count, arguments.seed, arguments.parts).items():
         total, caught = counted(tally), tally["blamed"] + tally["misblamed"]

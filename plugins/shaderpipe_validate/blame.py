@@ -83,7 +83,7 @@ def _against_first(subject: Subject, fault: Fault, steps: Steps) -> str:
         except OutOfFuelError:
             return None
 
-    for case in map(subject.case, dict.fromkeys([fault.case.round, *range(_STAND_IN_ROUNDS)])):
+    for case in (fault.case, *(subject.case(each) for each in range(_STAND_IN_ROUNDS) if each != fault.case.round)):
         first = results(0, case)
         if first is not None and results(last, case) != first:
             return steps[bisect.bisect_left(range(last), True, 1, key=lambda at: results(at, case) != first)][0]

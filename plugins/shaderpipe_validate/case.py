@@ -39,8 +39,8 @@ class Case(NamedTuple):
     # The draw's bases. `inputs` holds only the vertices that are drawn, and there is one instance.
     first_vertex: int = 0
     first_instance: int = 0
-    # Whether it has extreme numbers, which may make a loop very long.
-    wild: bool = False
+    # The most that it may add to `Judge.spent`.
+    allowance: float = 1.0
 
 
 def key_of(varying: Varying) -> str:

@@ -11,12 +11,13 @@ from shaderpipe.errors import NotCheckedError
 from shaderpipe_validate.case import Case, Results, UnfitInputsError
 from shaderpipe_validate.comparison import Flags, compare
 from shaderpipe_validate.draws import STYLES
-from shaderpipe_validate.judges.judge import Finding, Meaning
+from shaderpipe_validate.judges.judge import CutShortError, Finding, Meaning
 from shaderpipe_validate.report import Report, remember
+from shaderpipe_validate.search import Search
 from shaderpipe_validate.subject import Subject
 
-# Rounds in a row that may reach no new block.
-_BARREN_ROUNDS = 12
+# Rounds that are tried, whatever they cost, before a shader is given up as not checked.
+_STUBBORN_ROUNDS = 48
 
 
 class Fault(NamedTuple):
@@ -46,6 +47,7 @@ class Check:
         # The blocks that ran in any round, and in one that told most of what it wrote.
         self._reached: set[Hashable] = set()
         self._covered: set[Hashable] = set()
+        self._search = Search(subject)
         self._endless = 0
         self._unfit: UnfitInputsError | None = None
         # By the label of each place, over all rounds.
@@ -64,22 +66,16 @@ class Check:
 
     def run(self) -> Fault | None:
         """Add rounds while coverage grows. Raises `NotCheckedError` if they show too little."""
-        report, barren = self.report, 0
         for number in range(self.options.rounds if self.subject.inputs.varies else 1):
-            before = report.blocks_covered
             try:
-                if fault := self._round(self.subject.case(number)):
+                if fault := self._round(self._search.next()):
                     return fault
             except OutOfFuelError:
                 self._endless += 1
             except UnfitInputsError as error:
                 self._unfit = error
-            barren = 0 if report.blocks_covered > before else barren + 1
-            # Running every block is not taking every path: every kind of input gets its turn.
-            tried = number + 1 >= len(STYLES)
-            covered = report.blocks_covered == report.blocks or barren >= _BARREN_ROUNDS
-            enough = self._conclusive and ((tried and covered) or self.subject.judge.is_spent)
-            if enough or (tried and self._endless == number + 1):
+            is_hopeless = len(STYLES) <= number + 1 == self._endless
+            if is_hopeless or (self._search.is_done and (self._conclusive or number + 1 >= _STUBBORN_ROUNDS)):
                 break
         self._conclude()
         return None
@@ -110,7 +106,19 @@ class Check:
             raise NotCheckedError(reason, hint="Give it inputs of your own with --buffer and --groups.")
 
     def _round(self, case: Case) -> Fault | None:
-        report, meaning = self.report, self._meaning(case)
+        report, is_late = self.report, case.round >= len(STYLES)
+        try:
+            meaning = self._meaning(case)
+        except CutShortError as error:
+            if again := self._search.retry(case, error.ways):
+                return self._round(again)
+            # A late round gets little time, so this says nothing of the shader.
+            if is_late:
+                return None
+            raise
+        self._search.learn(case, meaning)
+        if is_late and meaning.hazards and self._conclusive:
+            return None
         try:
             actual = self.subject.route.run(case, self.executor)
         except OutOfFuelError:

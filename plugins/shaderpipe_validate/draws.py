@@ -36,7 +36,8 @@ _COMPARED, _EXTREME, _SPREAD = "compared", "extreme", "spread"
 # Each number of a round comes from one of these. Small numbers all take the same few paths through a test of bits.
 _MIXED = (_SMALL, _WHOLE, _WHOLE, _WHOLE, _COMPARED, _TINY, _LARGE)
 _WILD = (_SMALL, _SMALL, _WHOLE, _COMPARED, _NEGATIVE, _EXTREME)
-STYLES: tuple[tuple[Any, ...], ...] = (
+Style = tuple[Any, ...]
+STYLES: tuple[Style, ...] = (
     (_SMALL,),
     (_WHOLE,),
     (_COMPARED,),
@@ -50,6 +51,24 @@ STYLES: tuple[tuple[Any, ...], ...] = (
     _WILD,
     _MIXED,
 )
+# Counts that let every thread past a test of bounds, and floats so alike that filtering them leaves little in doubt.
+_HUNDREDS = Ranges((64, 1 << 10), (0, 1 << 9), (8.0, 80.0))
+_FLAT = Ranges((1, 4), (0, 2), (0.5, 0.502))
+_DIGITS = Ranges((0, 9), (0, 9), (0.0, 8.0), 0.25)
+# Several small fields in one integer; a few bits, as in a mask; and sums, whose neighbours bound a short range.
+_PACKED, _BITS, _RISING = "packed", "bits", "rising"
+_SOURCES = (
+    *(_SMALL, _WHOLE, _TINY, _LARGE, _NEGATIVE, _TIES, _COMPARED, _COMPARED, _SPREAD),
+    *(_HUNDREDS, _FLAT, _DIGITS, _PACKED, _BITS, _RISING),
+)
+
+
+def any_style(random: Any, is_thrifty: bool) -> Style:
+    """A thrifty one has only integers that keep a loop short."""
+    if not is_thrifty and random.random() < 0.2:
+        return STYLES[random.integers(len(STYLES))]
+    sources = (_TINY, _FLAT, _DIGITS, _DIGITS) if is_thrifty else _SOURCES
+    return tuple(sources[at] for at in random.integers(len(sources), size=random.choice([1, 1, 2, 4])))
 
 
 def is_wild(round: int) -> bool:
@@ -71,15 +90,24 @@ class Hints(NamedTuple):
 class Draws:
     """For one resource or input in one round."""
 
-    def __init__(self, hints: Hints, round: int, subject: str) -> None:
+    def __init__(self, hints: Hints, round: int, subject: str, style: Style = ()) -> None:
         self.random: Any = np.random.default_rng([hints.seed, round, zlib.crc32(subject.encode())])
-        self._hints, self._style = hints, STYLES[round % len(STYLES)]
-        self._limit = 1 << 32 if is_wild(round) else hints.integer_limit
+        self._hints, self._style = hints, style or STYLES[round % len(STYLES)]
+        self._limit = 1 << 32 if is_wild(round) and not style else hints.integer_limit
+        # How many numbers in a row have one source. Some ways need all of a record's members to be alike.
+        self._run = self.random.choice([1, 4, 16]) if style else 1
 
     def integers(self, count: int, constant: bool = False) -> Any:
         def draw(source: Any, count: int) -> Any:
             if isinstance(source, Ranges):
                 return self.random.integers(*(source.constants if constant else source.integers), count)
+            if source == _PACKED:
+                fields = self.random.integers(0, self.random.choice([2, 4, 16]), (count, 4))
+                return fields * (self.random.random(4) < 0.7) @ (1 << np.arange(0, 32, 8))
+            if source == _BITS:
+                return np.bitwise_or.reduce(1 << self.random.integers(0, 32, (self.random.integers(1, 4), count)))
+            if source == _RISING:
+                return self.random.integers(0, self.random.choice([2, 4, 10]), count).cumsum()
             if source == _SPREAD:
                 return (2 ** self.random.uniform(0, 20 if constant else 32, count)).astype(np.int64)
             return self.random.choice(self._hints.integers if source == _COMPARED else _EXTREME_INTEGERS, count)
@@ -90,7 +118,9 @@ class Draws:
         def draw(source: Any, count: int) -> Any:
             if source == _EXTREME:
                 return self.random.choice(_EXTREME_FLOATS + (np.inf, -np.inf, np.nan) * self._hints.specials, count)
-            if source == _SPREAD:
+            if source == _RISING:
+                return self.random.uniform(0, 1 / 16, count).cumsum()
+            if source in (_SPREAD, _PACKED, _BITS):
                 return 2 ** self.random.uniform(-12, 10, count) * self.random.choice([1, 1, 1, -1], count)
             if source == _COMPARED:
                 nudges = self.random.choice([0.0, 0.0, 0.25, -0.25], count) * self.random.random(count)
@@ -103,7 +133,8 @@ class Draws:
     def _mixed(self, draw: Any, count: int, type: Any) -> Any:
         if len(self._style) == 1:
             return draw(self._style[0], count)
-        values, chosen = np.empty(count, type), self.random.integers(0, len(self._style), count)
+        values = np.empty(count, type)
+        chosen = self.random.integers(0, len(self._style), -(-count // self._run)).repeat(self._run)[:count]
         for at, source in enumerate(self._style):
             values[chosen == at] = draw(source, int((chosen == at).sum()))
         return values

@@ -17,7 +17,7 @@ from shaderpipe.ir import Op
 from shaderpipe.ir.spv import Decoration, Dim
 from shaderpipe_validate import contents
 from shaderpipe_validate.case import DISTANCES, PAYLOAD, Case, is_fed, key_of
-from shaderpipe_validate.draws import Draws, Hints, is_wild
+from shaderpipe_validate.draws import Draws, Hints, Style
 from shaderpipe_validate.needs import Need, Needs
 from shaderpipe_validate.options import ValidateOptions
 from shaderpipe_validate.shape import FACTORS, Shape
@@ -58,6 +58,7 @@ class Inputs:
                 raise UsageError(f"a result is expected in {label}, which the shader cannot write")
             if len(data) > len(self.supplied[slot]):
                 raise UsageError(f"{len(data)} bytes are expected in {label}, which holds {len(self.supplied[slot])}")
+        self.may_choose_groups = interface.stage in ("compute", "mesh") and not (self.supplied or options.groups)
         # Whether another round would bring anything new.
         self.varies = interface.stage != "compute" or any(slot not in self.supplied for slot in interface.slots)
 
@@ -79,25 +80,20 @@ class Inputs:
     def case(self, round: int, groups: tuple[int, ...] = ()) -> Case:
         size = self.interface.group_size
         groups = self.options.groups or groups
-        if (
-            not groups
-            and round % 2
-            and self.interface.stage in ("compute", "mesh")
-            and not self.supplied
-            and math.prod(size) <= 256
-        ):
+        if not groups and round % 2 and self.may_choose_groups and math.prod(size) <= 256:
             groups = (2, 2 if size[1] > 1 else 1) if round % 4 == 1 else (1, 3, 2) if math.prod(size) <= 64 else (1, 2)
         x, y, z = (*groups, 1, 1, 1)[:3]
         threads = x * y * z * math.prod(size)
-        resources = {}
-        for slot, need in self.interface.slots.items():
-            if need.count > _MAX_DESCRIPTORS:
-                raise NotCheckedError(f"{need.label} has more than {_MAX_DESCRIPTORS} descriptors")
-            draws = Draws(self._hints, round, need.key)
-            resources[slot] = [self._resource(need, draws, threads, round, at) for at in range(need.count or 1)]
+        resources = {slot: self.resources(need, round, threads) for slot, need in self.interface.slots.items()}
         corners = self._corners(round) if self.interface.stage == "pixel" else None
         bases = _BASES if self._has_bases and round % 2 else (0, 0)
-        return Case(round, resources, (x, y, z), self._varyings(round), corners, *bases, is_wild(round))
+        return Case(round, resources, (x, y, z), self.varyings(round), corners, *bases)
+
+    def resources(self, need: Need, round: int, threads: int, style: Style = ()) -> list[Resource]:
+        if need.count > _MAX_DESCRIPTORS:
+            raise NotCheckedError(f"{need.label} has more than {_MAX_DESCRIPTORS} descriptors")
+        draws = Draws(self._hints, round, need.key, style)
+        return [self._resource(need, draws, threads, round, at) for at in range(need.count or 1)]
 
     def _resource(self, need: Need, draws: Draws, threads: int, round: int, element: int) -> Resource:
         kind: Any = need.kind
@@ -158,13 +154,16 @@ class Inputs:
         dimension: Any = shape + "_array" * type.literal(3)
         return Image(tuple(levels), size, format, dimension, layers, storage, samples)
 
-    def _varyings(self, round: int) -> dict[str, Any]:
+    def varyings(self, round: int, style: Style = ()) -> dict[str, Any]:
         found, shape = {}, self._shape
         if shape.payload is not None:
-            draws, scalars = Draws(self._hints, round, PAYLOAD), Layout(shape.payload.result_type.ref(1)).scalars()
+            draws, scalars = (
+                Draws(self._hints, round, PAYLOAD, style),
+                Layout(shape.payload.result_type.ref(1)).scalars(),
+            )
             found[PAYLOAD] = np.concatenate([draws.varying(scalar_name(type)[0], 1, True) for _, type in scalars])
         for each in filter(is_fed, self.interface.reflection.inputs):
-            draws, count = Draws(self._hints, round, key_of(each)), shape.inputs(each)
+            draws, count = Draws(self._hints, round, key_of(each), style), shape.inputs(each)
             words = draws.varying(each.scalar, count * each.rows * each.components, self.interface.stage == "pixel")
             if each.builtin in DISTANCES:
                 words = (np.nan_to_num(abs(words.view("<f4"))) + 1).view("<u4")

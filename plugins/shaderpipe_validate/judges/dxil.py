@@ -12,25 +12,26 @@ import numpy as np
 
 from shaderpipe import reflection
 from shaderpipe.device import Buffer, Resource
-from shaderpipe.engine import PUSH_CONSTANTS, OutOfFuelError
+from shaderpipe.engine import PUSH_CONSTANTS
 from shaderpipe.errors import InputError
 from shaderpipe.hooks import Job, Source
 from shaderpipe_dxil.program import compile_hlsl, load_program
 from shaderpipe_validate.bench import Bench
 from shaderpipe_validate.case import Case, Results, UnfitInputsError, data_of
 from shaderpipe_validate.comparison import differing, words_of
-from shaderpipe_validate.judges.judge import Finding, Judge, Meaning, Places
+from shaderpipe_validate.judges.judge import CutShortError, Finding, Judge, Meaning, Places
 from shaderpipe_validate.judges.launches import Part, launch_of, parts_of
 from shaderpipe_validate.needs import Need
 from shaderpipe_validate.reference import model
+from shaderpipe_validate.reference.coverage import shown_ways, taken_ways
 from shaderpipe_validate.reference.expected import ALL_BITS, Expected
 from shaderpipe_validate.reference.interpreter import Reference
 from shaderpipe_validate.routes.route import Route
 
 # The interpreter counts instructions, and `fuel` counts iterations.
 _STEPS_IN_ITERATION = 20
-# Inputs that are likely to show nothing get this share of the steps, or this many times what others have taken.
-_DOUBTFUL_SHARE, _DOUBTFUL_GROWTH = 50, 3
+# One jump of the source may take several in a translation, which has no gotos.
+_ITERATIONS_IN_JUMP = 4
 
 
 class Interpreter(Judge):
@@ -40,8 +41,7 @@ class Interpreter(Judge):
         self.bench, self._route, self._hlsl = bench, route, hlsl
         self._program = load_program(dxil, True, bench.config.built_in_options("dxil").interfaces)
         self._reference = Reference(self._program, dxil.entry)
-        self.blocks = len(self._reference.blocks)
-        self._longest, self._total, self._has_overrun = 0, 0, False
+        self.blocks, self.ways = len(self._reference.blocks), self._reference.ways
 
     def meaning(self, case: Case, places: Places, executor: str) -> Meaning:
         slots = self.bench.source.slots
@@ -57,9 +57,8 @@ class Interpreter(Judge):
             # Root constants lie one after another in the block.
             data = data_of(case.resources[PUSH_CONSTANTS][0])[view.reflected.offset :]
             resources[_register(view.reflected, "uniform", 0)] = Buffer(data, "uniform")
-        steps = self.bench.options.fuel * _STEPS_IN_ITERATION
-        if case.wild or self._has_overrun:
-            steps = min(steps, max(steps // _DOUBTFUL_SHARE, self._longest * _DOUBTFUL_GROWTH))
+        budget = self.bench.options.fuel * _STEPS_IN_ITERATION
+        steps = int(budget * case.allowance)
         exact = self.bench.config.built_in_options("dxil").numerics == "exact"
         wave_size, robust = self._route.wave_size(executor), self._route.is_robust(executor)
         # HLSL is compiled without lifetime markers.
@@ -67,13 +66,11 @@ class Interpreter(Judge):
         try:
             result = self._reference.run(launch_of(case, self.bench), resources, freedom)
         except model.StepLimitError as error:
-            self._spend(steps)
-            self._has_overrun |= not case.wild
-            raise OutOfFuelError(error.message) from error
+            self.spent += min(error.result.steps, steps) / budget
+            raise CutShortError(error.message, taken_ways(error.result)) from error
         except model.UnusableInputsError as error:
             raise UnfitInputsError(error.message, hint=error.hint) from error
-        self._longest = max(self._longest, result.steps)
-        self._spend(result.steps)
+        self.spent += result.steps / budget
         parts = parts_of(result, case, self.bench)
         for register, expected in result.resources.items():
             slot = keys[register][:2]
@@ -86,9 +83,10 @@ class Interpreter(Judge):
             meaning.name_race(label, offset, meaning.locate(one), meaning.locate(other) if other >= 0 else None)
         return meaning
 
-    def _spend(self, steps: int) -> None:
-        self._total += steps
-        self.is_spent = self._total > self.bench.options.fuel * _STEPS_IN_ITERATION
+    def is_brief(self, result: model.Result) -> bool:
+        """A translation loops only where its source jumps, or to do a wave operation lane by lane."""
+        fuel = self.bench.options.fuel
+        return result.steps < fuel or (result.jumps * _ITERATIONS_IN_JUMP < fuel and not self._reference.uses_waves)
 
     @functools.cached_property
     def has_lines(self) -> bool:
@@ -132,7 +130,8 @@ class Interpreted(Meaning):
         self._owner, self._case, self._result = owner, case, result
         # A resource with none must stay as it was. Any other place with none is not judged.
         self._parts = parts
-        self.reached = set(result.reached)
+        self.reached, self.hazards = set(result.reached), result.hazards
+        self.ways, self.shown = taken_ways(result), shown_ways(result)
         for key in parts.keys() & places.keys():
             words = words_of(places[key].initial).copy()
             for part in parts[key]:
@@ -165,7 +164,7 @@ class Interpreted(Meaning):
         return flags & differing(self.results[key], actual, self.places[key].kinds, bench.options)
 
     def is_brief(self) -> bool:
-        return self._result.steps < self._owner.bench.options.fuel
+        return self._owner.is_brief(self._result)
 
     def _find(self, key: Hashable, word: int) -> tuple[Any, int]:
         for part in self._parts.get(key, ()):

@@ -3,14 +3,23 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Hashable, Sequence
+from collections.abc import Collection, Hashable, Sequence
 from typing import NamedTuple
 
+from shaderpipe.engine import OutOfFuelError
 from shaderpipe_validate.case import Case, Results
 from shaderpipe_validate.comparison import Flags, Place, shown
 
 Places = dict[Hashable, Place]
 ORDER = "the order in which invocations run"
+
+
+class CutShortError(OutOfFuelError):
+    """The reference was stopped, after it had taken `ways`."""
+
+    def __init__(self, message: str, ways: Collection[Hashable]) -> None:
+        super().__init__(message)
+        self.ways = ways
 
 
 class Finding(NamedTuple):
@@ -30,7 +39,12 @@ class Meaning(ABC):
         # One of the results that are allowed.
         self.places, self.results = places, results
         self.reached: set[Hashable] = set()
+        # Of `Judge.ways`: those that were taken, and those of them that led to results that are known closely.
+        self.ways: Collection[Hashable] = ()
+        self.shown: Collection[Hashable] = ()
         self.races: list[str] = []
+        # What the shader did that may fault a real device.
+        self.hazards: list[str] = []
 
     @abstractmethod
     def judge(self, actual: Results) -> Finding:
@@ -61,8 +75,10 @@ class Judge(ABC):
     name: str
     # How many the input has, of which `Meaning.reached` holds those that ran.
     blocks: int
-    # Whether it has done so much work that further rounds are not worth their time.
-    is_spent = False
+    # How many ways its branches and comparisons can go; 0 if it does not follow them.
+    ways = 0
+    # The work that it has done, where 1 is the most that one round may take.
+    spent = 0.0
 
     @abstractmethod
     def meaning(self, case: Case, places: Places, executor: str) -> Meaning:

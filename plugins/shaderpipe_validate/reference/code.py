@@ -10,6 +10,7 @@ import numpy as np
 
 from shaderpipe_dxil.program import llvm
 from shaderpipe_validate.reference import operations, variables
+from shaderpipe_validate.reference.coverage import is_comparison
 from shaderpipe_validate.reference.instructions import Step, step_of
 from shaderpipe_validate.reference.operations.table import Site, operation_name
 from shaderpipe_validate.reference.schedule import Loop, schedule, side_blocks
@@ -56,6 +57,8 @@ class Code:
     phis: list[int] = field(default_factory=list)
     # A step, the register of its result, those of its operands, and the instruction. A call has its callee for a step.
     steps: list[tuple[Any, int, list[int], llvm.Instruction]] = field(default_factory=list)
+    # Each comparison, and the register of its answer.
+    comparisons: list[tuple[llvm.Instruction, int]] = field(default_factory=list)
     selector: int = -1
     edges: list[Edge] = field(default_factory=list)
 
@@ -137,6 +140,8 @@ class Routine:
                 else:
                     step, operands = self._step(inst)
                     code.steps.append((step, self.register(inst), [self._operand(x, block) for x in operands], inst))
+                if is_comparison(inst):
+                    code.comparisons.append((inst, self.register(inst)))
             taken = [self._operand(each, block) for each in last.operands]
             if last.opcode == llvm.RET:
                 code.edges = [Edge(self.exit, taken, (), [])]

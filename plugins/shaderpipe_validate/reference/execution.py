@@ -55,15 +55,16 @@ class Activation:
         if loop in self.left and (self.left[loop] & self.machine.mask).any():
             self.rounds[loop] = self.rounds.get(loop, 0) + 1
             if self.rounds[loop] > _ROUNDS_IN_DOUBT:
-                raise StepLimitError("with these inputs, it is in doubt whether a loop ends")
+                raise StepLimitError("with these inputs, it is in doubt whether a loop ends", self.machine.run.result)
 
     def _run_block(self, block: llvm.Block, phis: list[Any]) -> None:
         machine, registers, code = self.machine, self.registers, self.routine.code(block)
         registers += self.routine.registers[len(registers) :]
         result = machine.run.result
         result.steps += len(block.instructions)
+        result.jumps += 1
         if result.steps > machine.run.freedom.steps:
-            raise StepLimitError("a loop did not end")
+            raise StepLimitError("a loop did not end", result)
         if machine.ways is None or (machine.mask & ~machine.unsure).any():
             result.reached.add((self.routine.function.name, block.index))
         machine.value_of = value_of = functools.partial(self._value_of, block)
@@ -77,6 +78,9 @@ class Activation:
                 machine.value_of = value_of
             else:
                 registers[register] = step(machine, *[registers[each] for each in operands])
+        for inst, register in code.comparisons:
+            machine.take((inst, 0), machine.mask & ~greatest(registers[register]))
+            machine.take((inst, 1), machine.mask & least(registers[register]))
         for edge, lanes in self._branch(block, code):
             self._follow(block, edge, lanes)
 
@@ -98,7 +102,10 @@ class Activation:
         if selector.doubt is not None and (extra := np.sum(ways, 0) - mask).any():
             machine.run.explain("a branch on a value that is in doubt")
             machine.ways = extra + (1 if machine.ways is None else machine.ways)
-        return [(edge, lanes) for edge, lanes in zip(code.edges, ways, strict=True) if np.count_nonzero(lanes)]
+        taken = [(at, lanes) for at, lanes in enumerate(ways) if np.count_nonzero(lanes)]
+        for at, lanes in taken if len(ways) > 1 else ():
+            machine.take((last, at), lanes)
+        return [(code.edges[at], lanes) for at, lanes in taken]
 
     def _follow(self, block: llvm.Block, edge: Edge, lanes: Any) -> None:
         machine, registers = self.machine, self.registers

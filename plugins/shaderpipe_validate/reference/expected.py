@@ -43,6 +43,13 @@ class Expected:
         unknown_bits = np.unpackbits(np.ascontiguousarray(self.unknown)[..., None].view(np.uint8), axis=-1).sum(-1)
         return self.written & np.where(self.ranged, ~wide, unknown_bits <= 24)
 
+    def is_close(self, where: Any) -> Any:
+        """Whether even a slightly wrong word would show."""
+        low, high = self.low[where], self.high[where]
+        with np.errstate(invalid="ignore"):
+            narrow = high - low <= np.maximum(abs(low), 2.0**-6) * 2.0**-8
+        return np.where(self.ranged[where], narrow & np.isfinite(low), self.unknown[where] == 0)
+
     def disagrees(self, actual: Any) -> Any:
         """A flag for each word. `actual` is bytes, or an array of words of the same size."""
         if isinstance(actual, bytes):

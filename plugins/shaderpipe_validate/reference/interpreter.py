@@ -11,6 +11,7 @@ import numpy as np
 from shaderpipe_dxil.program import Program, Shader, llvm, metadata, read_shaders
 from shaderpipe_validate.reference import operations, variables
 from shaderpipe_validate.reference.code import Routine, evaluate
+from shaderpipe_validate.reference.coverage import count_ways
 from shaderpipe_validate.reference.descriptors import Descriptors, declared_views
 from shaderpipe_validate.reference.execution import Activation
 from shaderpipe_validate.reference.lanes import Run
@@ -60,6 +61,8 @@ class Reference:
         self._functions = _STAGES[self.stage].functions(self.shader)
         instructions = list(self._survey())
         self.blocks = {(function.name, block.index) for function in self._functions for block in function.blocks}
+        self.ways = count_ways(instructions)
+        self.uses_waves = any(name.startswith("Wave") for name in self._operations)
         ranges = declared_views(program.module)
         views, native = (
             {key: view for key, (view, _) in ranges.items()},

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from shaderpipe_dxil.program import llvm
-from shaderpipe_validate.reference.model import Freedom, Result
+from shaderpipe_validate.reference.model import Freedom, Result, Way
 
 
 @dataclass
@@ -49,6 +49,7 @@ class Lanes:
         # The lanes that may not have met again since a waterfall loop.
         self.scattered = np.zeros(count, bool)
         self.site: llvm.Instruction | None = None
+        self.taken: dict[Way, Any] = {}
 
     @property
     def unsure(self) -> Any:
@@ -61,6 +62,14 @@ class Lanes:
             return self.mask, self.unsure
         mask = self.mask & ~self.helper
         return mask, mask & (self.unsure | self.maybe_helper)
+
+    def take(self, way: Way, lanes: Any) -> None:
+        if self.ways is not None:
+            lanes = lanes & (self.ways <= 1)
+        if np.count_nonzero(lanes):
+            if not self.taken:
+                self.run.result.ways.append((self.invocation, self.taken))
+            self.taken[way] = self.taken[way] | lanes if way in self.taken else lanes
 
     def site_number(self) -> int:
         return -1 if self.site is None else self.run.sites.setdefault(self.site, len(self.run.sites))

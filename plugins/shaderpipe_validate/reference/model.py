@@ -21,7 +21,11 @@ class UnusableInputsError(NotCheckedError):
 
 
 class StepLimitError(UnusableInputsError):
-    """A loop did not end."""
+    """A loop did not end. `result` tells how far the run got."""
+
+    def __init__(self, message: str, result: Result) -> None:
+        super().__init__(message)
+        self.result = result
 
 
 class UnboundError(UnusableInputsError):
@@ -114,6 +118,10 @@ class Freedom(NamedTuple):
     steps: int = 2_000_000
 
 
+# A branch and the number of one of its targets, or a comparison and its answer.
+Way = tuple[llvm.Instruction, int]
+
+
 @dataclass
 class Result:
     # Each UAV and counter that the shader wrote to, whole. The others must be as they were.
@@ -129,6 +137,8 @@ class Result:
     facts: dict[str, Expected] = field(default_factory=dict)
     # The blocks that some lane is sure to have run, as (function, index), out of `Reference.blocks`.
     reached: set[tuple[str, int]] = field(default_factory=set)
+    # For each batch of lanes: their invocations, and which of them are sure to have gone each way.
+    ways: list[tuple[Any, dict[Way, Any]]] = field(default_factory=list)
     # Why words are undefined: "a race on u0".
     reasons: list[str] = field(default_factory=list)
     # What the shader did that may fault a real device: "an index outside a groupshared array".
@@ -136,5 +146,7 @@ class Result:
     # The first race in each memory, by register or name: a byte offset, an invocation, and another (-1 if not known).
     races: dict[Register | str, tuple[int, int, int]] = field(default_factory=dict)
     steps: int = 0
+    # The blocks that ran, each time that they did.
+    jumps: int = 0
     # The instructions that `Expected.sites` counts in.
     sites: list[llvm.Instruction] = field(default_factory=list)
