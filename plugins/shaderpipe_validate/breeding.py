@@ -1,4 +1,4 @@
-"""New inputs from old ones: a few parts are drawn again, so that most of what led somewhere rare is kept."""
+"""New inputs from old ones: a few parts change, so that most of what led somewhere rare is kept."""
 
 from __future__ import annotations
 
@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from shaderpipe.device import Buffer, Resource, Slot
+from shaderpipe.device import Buffer, Image, Resource, Slot
 from shaderpipe_validate import contents
-from shaderpipe_validate.case import Case
+from shaderpipe_validate.case import Case, data_of, key_of
 from shaderpipe_validate.comparison import words_of
 from shaderpipe_validate.draws import any_style
 from shaderpipe_validate.inputs import Inputs
@@ -17,6 +17,7 @@ from shaderpipe_validate.inputs import Inputs
 # More lanes cost the reference little, up to about this many.
 _MOST_THREADS = 512
 _MOST_GROUPS = 8
+_CONSTANTS = ("uniform", "push")
 
 
 def breed(inputs: Inputs, parent: Case, round: int, random: Any, is_bold: bool, is_thrifty: bool) -> Case:
@@ -28,7 +29,7 @@ def breed(inputs: Inputs, parent: Case, round: int, random: Any, is_bold: bool, 
     threads, share = math.prod(groups) * size, random.choice([0.25, 0.5]) + 0.3 * is_bold
     resources = dict(parent.resources)
     for slot, need in inputs.interface.slots.items():
-        is_constants = need.kind in ("uniform", "push")
+        is_constants = need.kind in _CONSTANTS
         if random.random() < (0.8 if is_constants else share):
             fresh = inputs.resources(need, round, threads, any_style(random, is_thrifty))
             if slot in inputs.kinds and (is_constants or random.random() < 0.5):
@@ -38,6 +39,50 @@ def breed(inputs: Inputs, parent: Case, round: int, random: Any, is_bold: bool, 
     fresh_inputs = inputs.varyings(round, any_style(random, is_thrifty))
     varyings = {key: fresh_inputs[key] if random.random() < share else old for key, old in parent.inputs.items()}
     return parent._replace(round=round, resources=resources, groups=groups, inputs=varyings)
+
+
+def with_number(inputs: Inputs, parent: Case, round: int, old: Any, new: Any, random: Any) -> Case | None:
+    """`old` becomes `new` in one made-up resource or input. None if none holds it, as a number of its type."""
+    is_float = old.dtype.kind == "f"
+    kind, old, new = contents.FLOAT if is_float else contents.INTEGER, old.view("<u4"), new.view("<u4")
+
+    def places(slot: Slot, resource: Resource) -> Any:
+        format = getattr(resource, "format", "")
+        kinds = inputs.kinds.get(slot) or (contents.of_format(format) if format.startswith("r32") else "-")
+        found = np.flatnonzero(words_of(data_of(resource)) == old)
+        return found[np.isin(list(kinds), [kind, contents.EITHER])[found % len(kinds)]]
+
+    needs = inputs.interface.slots
+    slots = [
+        slot
+        for slot, resources in parent.resources.items()
+        if slot not in inputs.supplied and needs[slot].reflected.kind != "counter" and places(slot, resources[0]).size
+    ]
+    varyings = [
+        key_of(each)
+        for each in inputs.interface.reflection.inputs
+        if each.location is not None and each.scalar in (("f32",) if is_float else ("i32", "u32"))
+        if old in parent.inputs[key_of(each)]
+    ]
+    # A small number is in most large buffers, so one that is among a few constants more likely came from there.
+    constants = [slot for slot in slots if needs[slot].kind in _CONSTANTS]
+    if not (choices := [*constants * 4, *slots, *varyings]):
+        return None
+    chosen = choices[random.integers(len(choices))]
+    if isinstance(chosen, str):
+        words = parent.inputs[chosen]
+        return parent._replace(round=round, inputs=parent.inputs | {chosen: np.where(words == old, new, words)})
+    first, *others = parent.resources[chosen]
+    words, at = words_of(data_of(first)).copy(), places(chosen, first)
+    # Another constant may be equal by chance, and be what leads to the comparison.
+    words[random.choice(at) if chosen in constants else at] = new
+    return parent._replace(round=round, resources=parent.resources | {chosen: [_holding(first, words), *others]})
+
+
+def _holding(resource: Any, words: Any) -> Any:
+    if isinstance(resource, Image):
+        return resource._replace(levels=(words.tobytes(), *resource.levels[1:]))
+    return resource._replace(data=words.tobytes())
 
 
 def _spliced(inputs: Inputs, slot: Slot, old: Resource, new: Resource, random: Any) -> Resource:

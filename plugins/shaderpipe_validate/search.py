@@ -6,13 +6,13 @@ reference steers this, so every translation of a shader meets the same inputs.
 
 from __future__ import annotations
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Collection, Hashable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from shaderpipe_validate.breeding import breed
+from shaderpipe_validate.breeding import breed, with_number
 from shaderpipe_validate.case import Case
 from shaderpipe_validate.draws import STYLES, is_wild
 from shaderpipe_validate.judges.judge import Meaning
@@ -24,6 +24,8 @@ _WANTED_ROUNDS = 5
 _MOST_PATIENCE, _EXTRA_PATIENCE = 36, 12
 # One late round in so many is still drawn afresh. It shares no factor with the number of styles.
 _FRESH = 5
+# Swaps for one way.
+_MOST_TRIES = 12
 # As `Judge.spent` counts: what all rounds may cost together, and what is there for breeding whatever came before.
 _BUDGET, _BREEDING_BUDGET = 1.25, 0.5
 # The most and the least that one round is allowed.
@@ -45,6 +47,9 @@ class Search:
         # The rounds that took each way, and those that showed it in their results.
         self._takers: dict[Hashable, list[_Parent]] = defaultdict(list)
         self._showers: dict[Hashable, list[_Parent]] = defaultdict(list)
+        # For ways that were passed by: a round that did so, with the swaps left to try, and the count tried.
+        self._leads: dict[Hashable, list[tuple[_Parent, tuple[Any, Any]]]] = {}
+        self._tries: Counter[Hashable] = Counter()
         self._blocks: set[Hashable] = set()
         # The cost of the first round that ended, and the least at which each way has been taken.
         self._first_cost = 0.0
@@ -63,6 +68,8 @@ class Search:
             self._limit = max(self._limit, self._spent + _BREEDING_BUDGET)
         if late < 0 or late % _FRESH == 0 or not self._subject.judge.ways:
             case, usual = self._subject.case(number), max(self._prices.values(), default=self._first_cost)
+        elif late % 2 and (lead := self._follow_lead(number)):
+            case, usual = lead
         else:
             parent, is_shown = self._choose() if self._takers else (_Parent(self._subject.case(number), 0), False)
             is_thrifty = self._random.random() < self._overruns / number
@@ -81,6 +88,16 @@ class Search:
         is_promising = case.round < len(STYLES) and not is_wild(case.round) and not self._prices.keys() >= set(ways)
         if is_promising and not self._has_wasted_fuel and self._spent < self._limit:
             return case._replace(allowance=_ALL_FUEL)
+        return None
+
+    def _follow_lead(self, number: int) -> tuple[Case, float] | None:
+        """Give a comparison what it looked for, where what it got came straight from the inputs."""
+        for way in sorted(self._leads, key=self._tries.__getitem__):
+            while self._leads[way] and way not in self._takers and self._tries[way] < _MOST_TRIES:
+                parent, swap = self._leads[way].pop()
+                self._tries[way] += 1
+                if child := with_number(self._subject.inputs, parent.case, number, *swap, self._random):
+                    return child, parent.cost
         return None
 
     def _choose(self) -> tuple[_Parent, bool]:
@@ -104,6 +121,9 @@ class Search:
         if not meaning.reached <= self._blocks:
             self._blocks |= meaning.reached
             self._fruitful = self._rounds
+        for way, swaps in meaning.leads().items():
+            if not self._leads.get(way):
+                self._leads[way] = [(parent, each) for each in reversed(swaps)]
         for way in meaning.ways:
             self._prices[way] = min(parent.cost, self._prices.get(way, parent.cost))
         for holders, ways in ((self._takers, meaning.ways), (self._showers, () if meaning.hazards else meaning.shown)):

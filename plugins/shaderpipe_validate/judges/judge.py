@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Hashable, Sequence
-from typing import NamedTuple
+from collections.abc import Collection, Hashable, Mapping, Sequence
+from typing import Any, NamedTuple
 
 from shaderpipe.engine import OutOfFuelError
 from shaderpipe_validate.case import Case, Results
@@ -49,6 +49,10 @@ class Meaning(ABC):
     @abstractmethod
     def judge(self, actual: Results) -> Finding:
         """Places that `actual` lacks are passed over."""
+
+    def leads(self) -> Mapping[Any, Sequence[tuple[Any, Any]]]:
+        """For ways that were passed by: 32-bit numbers that were compared, each with one that may take the way."""
+        return {}
 
     def name_race(self, label: str, offset: int, one: tuple[int, ...], other: tuple[int, ...] | None) -> None:
         who = f"invocation {one} and {other or 'others'}"

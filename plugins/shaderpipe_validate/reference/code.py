@@ -57,8 +57,8 @@ class Code:
     phis: list[int] = field(default_factory=list)
     # A step, the register of its result, those of its operands, and the instruction. A call has its callee for a step.
     steps: list[tuple[Any, int, list[int], llvm.Instruction]] = field(default_factory=list)
-    # Each comparison, and the register of its answer.
-    comparisons: list[tuple[llvm.Instruction, int]] = field(default_factory=list)
+    # Each comparison, the register of its answer, and those of its operands.
+    comparisons: list[tuple[llvm.Instruction, int, list[int]]] = field(default_factory=list)
     selector: int = -1
     edges: list[Edge] = field(default_factory=list)
 
@@ -141,7 +141,7 @@ class Routine:
                     step, operands = self._step(inst)
                     code.steps.append((step, self.register(inst), [self._operand(x, block) for x in operands], inst))
                 if is_comparison(inst):
-                    code.comparisons.append((inst, self.register(inst)))
+                    code.comparisons.append((inst, *code.steps[-1][1:3]))
             taken = [self._operand(each, block) for each in last.operands]
             if last.opcode == llvm.RET:
                 code.edges = [Edge(self.exit, taken, (), [])]

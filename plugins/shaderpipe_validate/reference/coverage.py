@@ -3,11 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from typing import Any
 
 import numpy as np
 
 from shaderpipe_dxil.program import llvm
+from shaderpipe_validate.reference.expected import ALL_BITS
 from shaderpipe_validate.reference.model import Result, Way
+
+# Two 32-bit numpy scalars of one type: a number, and another to put in its place.
+Swap = tuple[Any, Any]
 
 
 def is_comparison(inst: llvm.Instruction) -> bool:
@@ -28,6 +33,32 @@ def count_ways(instructions: Iterable[llvm.Instruction]) -> int:
 def taken_ways(result: Result) -> list[Way]:
     """In the order in which they were first taken, so that a search that follows them can be repeated."""
     return list({way: None for _, taken in result.ways for way in taken})
+
+
+def leads(result: Result) -> dict[Way, list[Swap]]:
+    """For each way that was passed by: what was compared, each time with a number that may take the way instead."""
+    found: dict[Way, list[Swap]] = {}
+    taken = set(taken_ways(result))
+    for inst, numbers in result.operands.items():
+        if not numbers or numbers[0].itemsize != 4 or not all(map(_is_ordinary, numbers)):
+            continue
+        if is_comparison(inst):
+            sides = [side for side in (0, 1) if not isinstance(inst.operands[side], llvm.Constant)]
+            swaps = [(numbers[side], _beside(numbers[1 - side], step)) for step in (0, 1, -1) for side in sides]
+            found[inst, 0] = found[inst, 1] = swaps
+        else:
+            found |= {(inst, at): [(numbers[0], _beside(np.int64(case), 0))] for at, case in enumerate(inst.indices, 1)}
+    return {way: swaps for way, swaps in found.items() if way not in taken}
+
+
+def _is_ordinary(number: Any) -> bool:
+    return bool(number.dtype.kind != "f" or number == 0 or 1e-30 < abs(number) < 1e30)
+
+
+def _beside(number: Any, step: int) -> Any:
+    if number.dtype.kind == "f":
+        return np.float32(number + step * (abs(number) + 1) / 16)
+    return np.uint32(int(number) + step & ALL_BITS)
 
 
 def shown_ways(result: Result) -> set[Way]:

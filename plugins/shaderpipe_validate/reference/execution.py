@@ -78,7 +78,8 @@ class Activation:
                 machine.value_of = value_of
             else:
                 registers[register] = step(machine, *[registers[each] for each in operands])
-        for inst, register in code.comparisons:
+        for inst, register, operands in code.comparisons:
+            machine.note_operands(inst, [registers[each] for each in operands])
             machine.take((inst, 0), machine.mask & ~greatest(registers[register]))
             machine.take((inst, 1), machine.mask & least(registers[register]))
         for edge, lanes in self._branch(block, code):
@@ -99,6 +100,7 @@ class Activation:
             ways = [mask & greatest(selector), mask & ~least(selector)]
         else:
             ways = _cases(selector, last.indices, mask)
+            machine.note_operands(last, [selector])
         if selector.doubt is not None and (extra := np.sum(ways, 0) - mask).any():
             machine.run.explain("a branch on a value that is in doubt")
             machine.ways = extra + (1 if machine.ways is None else machine.ways)

@@ -9,6 +9,7 @@ import numpy as np
 
 from shaderpipe_dxil.program import llvm
 from shaderpipe_validate.reference.model import Freedom, Result, Way
+from shaderpipe_validate.reference.values import Value
 
 
 @dataclass
@@ -70,6 +71,11 @@ class Lanes:
             if not self.taken:
                 self.run.result.ways.append((self.invocation, self.taken))
             self.taken[way] = self.taken[way] | lanes if way in self.taken else lanes
+
+    def note_operands(self, inst: llvm.Instruction, values: list[Any]) -> None:
+        noted = self.run.result.operands
+        if inst not in noted:
+            noted[inst] = [each.data[self.mask.argmax() % len(each.data)] for each in values if type(each) is Value]
 
     def site_number(self) -> int:
         return -1 if self.site is None else self.run.sites.setdefault(self.site, len(self.run.sites))
