@@ -91,7 +91,7 @@ def _undeclared_channels(needs: Needs, case: Case) -> comparison.Flags:
 
 
 class Contest:
-    """One shader against its peers. `found` has, by the peer's folder, its times or why there are none."""
+    """One shader against its peers. `found` has, by the peer's folder, its times or why they do not count."""
 
     def __init__(self, shader: Path, peers: list[Path], config: Config, lock: IO[bytes]) -> None:
         pipeline, source = Pipeline(config), Source.from_file(str(shader))
@@ -158,7 +158,10 @@ class Contest:
             ):
                 races[index] = True
             else:
-                self.found[folder] = f"the two differ in {differing:,} words, and we write {written:,}"
+                own, other = device.seconds([0, index], turns)
+                self.found[folder] = (
+                    f"the two differ in {differing:,} words, and we write {written:,}; the ratio is {own / other:.3f}"
+                )
         if races:
             own, *others = device.seconds([0, *races], turns)
             for index, seconds in zip(races, others, strict=True):
@@ -196,7 +199,7 @@ def report(peer: Path, found: dict[str, Timed | str]) -> bool:
         print(f"{name:48} {ratios[name]:6.3f} {each.ours * 1e6:10.1f}  {each.round}" + ", races" * each.races)
     for name, reason in found.items():
         if name not in timed:
-            print(f"{name} was not timed: {reason}")
+            print(f"{name} is left out: {reason}")
     steady = {name: ratio for name, ratio in ratios.items() if not timed[name].races}
     if 0 < len(steady) < len(ratios):
         print(f"{len(steady)} whose threads do not race: {mean_and_worst(steady)}")
