@@ -30,7 +30,8 @@ Table = dict[str, Any]
 # What default.toml says, so that a start without a configuration imports no TOML parser.
 _DEFAULT_PASSES = [
     "phi-to-variable", "lower-switch", "structurize", "absorb-interposers",
-    "group-arrays", "join-stores", "rebuild-matrices", "vectorize", "share-values",
+    "group-arrays", "split-arrays", "join-stores", "mark-unroll",
+    "rebuild-matrices", "vectorize", "share-values",
     "emit",
 ]  # fmt: skip
 DEFAULT_PRESET = {"pipeline": {"passes": _DEFAULT_PASSES}}

@@ -4,7 +4,9 @@ from shaderpipe.hooks import STRUCTURED, Pass, hookimpl
 
 _SUMMARIES = {
     "group-arrays": "turn flattened groupshared arrays back into arrays of vectors",
+    "split-arrays": "turn a flattened local array into one array for each component",
     "join-stores": "fill a local array with one store",
+    "mark-unroll": "ask for short loops through an array to be unrolled",
     "rebuild-matrices": "turn multiply-adds back into matrix products",
     "vectorize": "turn like operations on components into one on a vector",
     "share-values": "compute each value once",
