@@ -28,10 +28,10 @@ class Dialect(NamedTuple):
     driver_faults: str = ""
 
 
-DRAWN = r"gl\.(corner|packed|fewer|cutout|instanced|two_samplers|bits|named|table|nearer)"
+DRAWN = r"gl\.(corner|packed|fewer|cutout|instanced|two_samplers|bits|named|table|nearer)|vectors\.pixel"
 COMPUTED = r"gl\.(?!crowded).*|arithmetic\.(functions.*|integers32|packed)|buffers\.(atomics|bytes|constants.*|texel.*)"
-COMPUTED += r"|textures\.(sampled.*|stored|loaded|gathered|compared)"
-ON_BUFFERS = r"native\.(measured|tabled|signs|turned|stepped|narrow)|gl\.(signed.*|fallthrough)"
+COMPUTED += r"|textures\.(sampled.*|stored|loaded|gathered|compared)|vectors\..*"
+ON_BUFFERS = r"native\.(measured|tabled|signs|turned|stepped|narrow)|gl\.(signed.*|fallthrough)|vectors\.(?!pixel).*"
 ON_BUFFERS += r"|arithmetic\.(functions.*|integers..|halves|packed)|buffers\.(atomics|bytes|constants.*)"
 # No package has dxc. Without it HLSL is only written, and test_hlsl.py has glslang compile some.
 THROUGH_DXC = rf"{ON_BUFFERS}|{DRAWN}|textures\.(sampled.*|stored|loaded|gathered)|geometry\.(adjacent|layers)"
@@ -53,6 +53,7 @@ DIALECTS = {
 # Each of these was written for a fault of some text target.
 ALWAYS = {"vulkan-glsl": r"gl\.(signed.*|painted)|waves\.(helpers|par.*)|arithmetic\.(doubles|integers16)"}
 ALWAYS |= {"es-320": r"gl\..*", "es-300": DRAWN, "opengl-330": r"gl\.nearer", "opengl-140": r"gl\.packed"}
+ALWAYS |= {"msl": r"vectors\.(?!pixel).*"}
 FOLDERS = ("lowering", "cross", "stages")
 PATHS = {path.stem: path for folder in FOLDERS for path in sorted((FIXTURES / folder).glob("*.dxil"))}
 # They are refused before any target, or hold several shaders.
