@@ -22,6 +22,10 @@ def main(argv: Sequence[str] | None = None) -> int:
     debug = "--debug" in words
     if argv is None and isinstance(sys.stdout, io.TextIOWrapper):  # a file's name may not fit the console's code page
         sys.stdout.reconfigure(errors="backslashreplace")
+        if sys.platform == "win32":
+            from shaderpipe.windows import name_broken_pipes
+
+            name_broken_pipes(sys.stdout.buffer)
     try:
         if any(word.startswith("@") for word in words):
             from shaderpipe.response_files import expand

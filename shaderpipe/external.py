@@ -12,6 +12,7 @@ from shaderpipe.hooks import FilePath, Program
 __all__ = ["ProgramOptions", "ending", "find", "run"]
 
 _LONGEST_TIME_LIMIT = 86_400
+_FIRST_EXCEPTION = 0x80000000  # Windows gives the code of a crash as the status
 
 
 @dataclass(frozen=True)
@@ -27,7 +28,12 @@ class ProgramOptions:
 
 
 def find(program: Program, options: ProgramOptions) -> str | None:
-    return shutil.which(program.name if options.path is None else os.path.abspath(options.path))
+    name = program.name if options.path is None else os.path.abspath(options.path)
+    if os.name == "nt":
+        from shaderpipe.windows import find_program
+
+        return find_program(name)
+    return shutil.which(name)
 
 
 def run(
@@ -53,4 +59,6 @@ def run(
 
 def ending(status: int) -> str:
     """For a program that failed and did not say why."""
+    if status >= _FIRST_EXCEPTION:
+        return f"it was ended by exception 0x{status:X}"
     return f"it was ended by signal {-status}" if status < 0 else f"it ended with status {status}"

@@ -14,6 +14,10 @@ __all__ = ["STANDARD_STREAM", "check_not_overwritten", "decode_text", "read_byte
 
 STANDARD_STREAM = "-"
 MAX_FILE_BYTES = 256 << 20
+_IGNORES_CASE = sys.platform in ("win32", "darwin")
+_IS_WINDOWS = os.name == "nt"
+if _IS_WINDOWS:
+    from shaderpipe import windows
 
 
 def read_bytes(path: str, refusal: type[ShaderpipeError] = InputError) -> bytes:
@@ -58,6 +62,8 @@ def read_text(path: str) -> str:
 
 def write_atomically(path: str, data: bytes) -> None:
     """Replace the file whole, or leave it as it was. Missing folders are made."""
+    if _IS_WINDOWS and (fault := windows.fault_in_name(path)):
+        raise ShaderpipeError(f"cannot write the file: on Windows, {fault}", file=path, hint="Choose another name.")
     try:
         if path == STANDARD_STREAM:
             _write_standard_output(data)
@@ -71,7 +77,17 @@ def write_atomically(path: str, data: bytes) -> None:
             raise
         message = f"cannot write the file: {error.strerror}"
         name = "<stdout>" if path == STANDARD_STREAM else path
-        raise ShaderpipeError(message, file=name, hint="Check the path and the free space.") from error
+        hint = (_IS_WINDOWS and windows.hint_for_writing(path, error)) or "Check the path and the free space."
+        raise ShaderpipeError(message, file=name, hint=hint) from error
+
+
+def is_null_device(path: str | None) -> bool:
+    return path is not None and os.path.normcase(path) == os.devnull
+
+
+def fold_case(path: str) -> str:
+    """For comparing paths: one spelling for all that this system takes for the same name."""
+    return path.casefold() if _IGNORES_CASE else path
 
 
 def _write_standard_output(data: bytes) -> None:

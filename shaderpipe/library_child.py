@@ -13,11 +13,12 @@ from _signal import SIG_IGN, SIGINT, signal  # type: ignore[import-not-found]
 from _thread import start_new_thread
 
 
-def _listen(requests: "SimpleQueue[tuple[object, ...]]") -> None:
+def _listen(descriptor: int, requests: "SimpleQueue[tuple[object, ...]]") -> None:
     """In a thread of its own, so that the parent's end is this process's too, even while the library hangs."""
     try:
-        while True:
-            requests.put(marshal.load(sys.stdin.buffer))
+        with open(descriptor, "rb") as source:
+            while True:
+                requests.put(marshal.load(source))
     finally:
         os._exit(0)
 
@@ -27,7 +28,13 @@ def _serve(adapter: str, path: str) -> None:
     answers = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # the library may print
     requests: SimpleQueue[tuple[object, ...]] = SimpleQueue()
-    start_new_thread(_listen, (requests,))
+    start_new_thread(_listen, (os.dup(0), requests))
+    # On Windows a library that touches standard input as it loads would wait for the thread that is reading it.
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    if sys.platform == "win32":
+        import msvcrt
+
+        msvcrt.SetErrorMode(msvcrt.SEM_FAILCRITICALERRORS | msvcrt.SEM_NOGPFAULTERRORBOX)  # no dialog awaits a click
     folder, name = os.path.split(adapter)
     sys.path.append(folder)
     connect = __import__(name.removesuffix(".py")).connect

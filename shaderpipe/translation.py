@@ -8,7 +8,7 @@ from typing import Any
 from shaderpipe.config import Config
 from shaderpipe.errors import InputError, UsageError, unknown_name
 from shaderpipe.extensions import Target
-from shaderpipe.files import STANDARD_STREAM
+from shaderpipe.files import STANDARD_STREAM, is_null_device
 from shaderpipe.job import Job, Source
 from shaderpipe.pipeline import Observer, Pipeline
 from shaderpipe.registry import Registry
@@ -37,7 +37,7 @@ def content_of(config: Config, target: Target) -> Target:
 
 
 def choose_target(registry: Registry, name: str | None, output: str | None) -> Target:
-    if name is not None or output in (None, STANDARD_STREAM, os.devnull):
+    if name is not None or output is None or output == STANDARD_STREAM or is_null_device(output):
         return registry.get(Target, name or "spirv")
     by_suffix: dict[str, list[Target]] = {}
     for target in registry.all(Target).values():

@@ -1,8 +1,36 @@
+import collections
+import ctypes
+import sys
+
 import pytest
+
+_LEFT_OUT = pytest.StashKey[collections.Counter]()
+if sys.platform != "win32":
+    _SYSTEMS = {"posix"}
+else:
+    _SYSTEMS = {"windows", "wine"} if hasattr(ctypes.WinDLL("ntdll"), "wine_get_version") else {"windows"}
 
 
 def pytest_addoption(parser):
     parser.addoption("--update-fixtures", action="store_true", help="rewrite the outputs in tests/fixtures/passes")
+
+
+def pytest_collection_modifyitems(config, items):
+    """Deselect what is marked `not_on` this system."""
+    reasons = {}
+    for item in items:
+        for system, reason in (mark.args for mark in item.iter_markers("not_on")):
+            assert system in ("posix", "windows", "wine"), f"{item.nodeid} names an unknown system"
+            if system in _SYSTEMS:
+                reasons[item] = f"{system}: {reason}"
+    items[:] = [item for item in items if item not in reasons]
+    config.hook.pytest_deselected(items=list(reasons))
+    config.stash[_LEFT_OUT] = collections.Counter(reasons.values())
+
+
+def pytest_terminal_summary(terminalreporter, config):
+    for reason, count in sorted(config.stash.get(_LEFT_OUT, {}).items()):
+        terminalreporter.write_line(f"{count} deselected on {reason}")
 
 
 @pytest.fixture(autouse=True, scope="session")

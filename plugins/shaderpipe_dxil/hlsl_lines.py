@@ -39,4 +39,5 @@ def _portable_name(file: str, source: Source) -> str:
         if path.is_relative_to(folder):
             return path.relative_to(folder).as_posix()
     # Only Windows has paths with no way between them.
-    return PurePath(os.path.relpath(path, folders[0])).as_posix() if folders[0].startswith(path.drive) else path.name
+    is_reachable = path.is_relative_to(PurePath(folders[0]).anchor)
+    return PurePath(os.path.relpath(path, folders[0])).as_posix() if is_reachable else path.name

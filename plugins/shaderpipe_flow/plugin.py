@@ -19,7 +19,7 @@ def _locate_dot(config: object) -> str | None:
     return shutil.which("dot")
 
 
-GRAPHVIZ = Program("dot", "Graphviz, for `graph -o OUT.svg`", _locate_dot, "apt-get install graphviz")
+GRAPHVIZ = Program("dot", "Graphviz, for `graph -o OUT.svg`", _locate_dot, "Install Graphviz with apt, brew or winget.")
 
 
 @hookimpl

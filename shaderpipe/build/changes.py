@@ -2,6 +2,7 @@
 
 import os
 import stat
+import sys
 import time
 from collections.abc import Iterable
 
@@ -25,7 +26,7 @@ class Changes:
         if path not in self._files:
             try:
                 info = os.stat(path)
-                self._files[path] = [info.st_mtime_ns, info.st_ctime_ns, *self._stamps_on_the_way(path)]
+                self._files[path] = [info.st_mtime_ns, _change_time(path, info), *self._stamps_on_the_way(path)]
             except OSError:
                 self._files[path] = None
         stamps, earliest, latest = self._files[path], moment_ns - _LAG_NS, time.time_ns() + _LEAD_NS
@@ -38,8 +39,8 @@ class Changes:
                 info = os.lstat(path)
                 if stat.S_ISLNK(info.st_mode):
                     stamps = [info.st_ctime_ns, *self._stamps_on_the_way(os.path.join(parent, os.readlink(path)))]
-                elif info.st_ctime_ns > info.st_mtime_ns:  # moved here: gaining a file would have set both times
-                    stamps = [info.st_ctime_ns]
+                elif (changed := _change_time(path, info)) > info.st_mtime_ns:  # moved here: a new file sets both
+                    stamps = [changed]
                 stamps += self._stamps_on_the_way(parent)
             self._ways[path] = stamps
         return self._ways[path]
@@ -48,6 +49,14 @@ class Changes:
 def any_changed(paths: Iterable[str], moment_ns: int) -> bool:
     changes = Changes()
     return any(changes.since(path, moment_ns) for path in paths)
+
+
+def _change_time(path: str, info: os.stat_result) -> int:
+    if sys.platform == "win32":
+        from shaderpipe.windows import change_time_ns
+
+        return change_time_ns(path)
+    return info.st_ctime_ns
 
 
 def snapshot(paths: Iterable[str]) -> dict[str, object]:
@@ -60,6 +69,6 @@ def _signature(path: str) -> object:
         if os.path.isdir(path):
             return frozenset(name for name in os.listdir(path) if name[0] != ".")
         info = os.stat(path)
+        return info.st_mtime_ns, _change_time(path, info), info.st_size, info.st_ino
     except OSError:
         return None
-    return info.st_mtime_ns, info.st_ctime_ns, info.st_size, info.st_ino

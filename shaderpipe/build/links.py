@@ -12,6 +12,7 @@ from dataclasses import dataclass
 
 from shaderpipe.build.plan import Unit
 from shaderpipe.errors import InputError, UsageError
+from shaderpipe.files import fold_case
 from shaderpipe.linkage import Linkage, mismatches
 from shaderpipe.options import resolve_path
 from shaderpipe.reflection import Varying
@@ -47,11 +48,11 @@ def _named(units: Sequence[Unit], stage: str, folder: str) -> list[int]:
     if not colon or not entry.isidentifier():
         pattern, entry = stage, ""
     literal, wild = resolve_path(pattern, folder), resolve_path(pattern, glob.escape(folder))
-    files = {literal} if os.path.isfile(literal) else set(glob.glob(wild, recursive=True))
+    files = set(map(fold_case, [literal] if os.path.isfile(literal) else glob.glob(wild, recursive=True)))
     found = [
         index
         for index, unit in enumerate(units)
-        if (not pattern or unit.source in files) and entry in ("", unit.recipe.entry or "main")
+        if (not pattern or fold_case(unit.source) in files) and entry in ("", unit.recipe.entry or "main")
     ]
     if not found:
         hint = "Write FILE, FILE:ENTRY or :ENTRY, for a shader that a [[shader]] table builds."

@@ -1,19 +1,18 @@
 """The list of work, made and checked before any of it starts."""
 
 import os
-import sys
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from shaderpipe.config import Config
 from shaderpipe.errors import InputError, UsageError
 from shaderpipe.extensions import Reader, Target
+from shaderpipe.files import fold_case
 from shaderpipe.header import distinct_names
 from shaderpipe.job import Source
 from shaderpipe.pipeline import Pipeline
 from shaderpipe.translation import content_of
 
-_IGNORES_CASE = sys.platform in ("win32", "darwin")
 _DEVICE_NAMES = {"con", "prn", "aux", "nul", *(f"{port}{digit}" for port in ("com", "lpt") for digit in range(10))}
 _LONGEST_NAME = 180
 
@@ -108,7 +107,7 @@ class Plan:
         if folder not in self._real_folders:
             self._real_folders[folder] = os.path.join(os.path.realpath(folder), "")
         real = os.path.realpath(path) if os.path.islink(path) else self._real_folders[folder] + name
-        return real.casefold() if _IGNORES_CASE else real
+        return fold_case(real)
 
     def add_inputs(self, paths: Iterable[str]) -> bool:
         """Whether one of these files has been claimed."""
@@ -189,7 +188,7 @@ def from_paths(paths: Iterable[str], output_dir: str, recipe: Recipe) -> list[Un
         else:
             found = [(path, os.path.basename(path))]
         units += [Unit(source, prefix + without_suffix(name, suffixes), recipe) for source, name in found]
-    return list({unit[:2]: unit for unit in units}.values())
+    return list({(fold_case(unit.source), fold_case(unit.stem)): unit for unit in units}.values())
 
 
 def _walk(root: str, suffixes: tuple[str, ...], output_dir: str) -> Iterator[tuple[str, str]]:

@@ -79,6 +79,9 @@ class Batcher(Generic[Worker]):
     def has_waiting(self) -> bool:
         return bool(self._waiting or self._retries)
 
+    def count_waiting(self) -> int:
+        return len(self._waiting) + len(self._retries)
+
     def add(self, ticket: int, task: Task) -> None:
         self._waiting.append((ticket, task))
 

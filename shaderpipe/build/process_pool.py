@@ -48,6 +48,9 @@ class ProcessPool:
         """Only an idle worker is sent to, so the two ends of a pipe never both wait to write."""
         lost = []
         running = self._batcher.running
+        # Sending can wait until a worker has started, which takes long by spawn. So all are started first.
+        while len(self._processes) < min(self._jobs, len(running) + self._batcher.count_waiting()):
+            self._start()
         while self._batcher.has_waiting and len(running) < self._jobs:
             worker = next((idle for idle in self._processes if idle not in running), None) or self._start()
             try:

@@ -12,6 +12,7 @@ from dataclasses import dataclass, field
 from shaderpipe.build.plan import Recipe, Unit, file_name, input_suffixes, without_suffix
 from shaderpipe.config import Table
 from shaderpipe.errors import UsageError, unknown_name
+from shaderpipe.files import fold_case
 from shaderpipe.options import FilePath, resolve_path
 
 _MOST_PERMUTATIONS = 1_000_000
@@ -127,16 +128,17 @@ def _exclusion(rule: Table, matrix: dict[str, tuple[object, ...]]) -> dict[str, 
 
 def _sources(shader: ShaderTable, folder: str, outputs: list[str]) -> Iterator[tuple[str, str]]:
     """Each file's path, whole and from the manifest's folder, less any leading steps up."""
-    skipped = {path for pattern in shader.skip for path in _matches(pattern, folder, outputs)}
-    found: dict[str, None] = {}
+    skipped = {fold_case(path) for pattern in shader.skip for path in _matches(pattern, folder, outputs)}
+    found: dict[str, str] = {}
     for pattern in shader.files:
         matches = _matches(pattern, folder, outputs)
         if not matches:
             raise UsageError(f"no file matches {pattern!r}", hint="Paths start at the manifest's folder.")
-        found.update(dict.fromkeys(matches))
+        for path in matches:
+            found.setdefault(fold_case(path), path)
     relative_folders: dict[str, str] = {}
-    for path in found:
-        if path not in skipped:
+    for folded, path in found.items():
+        if folded not in skipped:
             parent, name = os.path.split(path)
             if parent not in relative_folders:
                 relative_folders[parent] = _relative(parent or os.curdir, folder or os.curdir)
@@ -157,8 +159,8 @@ def _matches(pattern: str, folder: str, outputs: list[str]) -> list[str]:
         return [literal]
     found = glob.glob(resolve_path(pattern, glob.escape(folder)), recursive=True)
     # A wildcard that leads into the output folder would take earlier outputs for inputs.
-    prefixes = (os.path.join(os.path.abspath(output), "") for output in outputs)
-    avoided = tuple(prefix for prefix in prefixes if not os.path.abspath(literal).startswith(prefix))
+    prefixes = (fold_case(os.path.join(os.path.abspath(output), "")) for output in outputs)
+    avoided = tuple(prefix for prefix in prefixes if not fold_case(os.path.abspath(literal)).startswith(prefix))
     start = os.getcwd()
-    found = [path for path in found if not os.path.normpath(os.path.join(start, path)).startswith(avoided)]
+    found = [path for path in found if not fold_case(os.path.normpath(os.path.join(start, path))).startswith(avoided)]
     return sorted(path for path in found if not os.path.isdir(path))

@@ -16,9 +16,9 @@ from shaderpipe.build.report import FAILED, Report
 from shaderpipe.build.runner import Runner
 from shaderpipe.commands.arguments import add_compiler_arguments, add_config_arguments, config_from, settings_from
 from shaderpipe.config import Config
-from shaderpipe.errors import UsageError, format_warning
+from shaderpipe.errors import InputError, UsageError, format_warning
 from shaderpipe.extensions import Scheduler
-from shaderpipe.files import STANDARD_STREAM, write_atomically
+from shaderpipe.files import STANDARD_STREAM, is_null_device, write_atomically
 from shaderpipe.pipeline import collector_paused
 
 if TYPE_CHECKING:
@@ -91,7 +91,7 @@ def run(arguments: Namespace) -> int:
 
 
 def _plan(arguments: Namespace) -> Plan:
-    inputs = arguments.inputs or [_DEFAULT_MANIFEST]
+    inputs = [path for word in arguments.inputs for path in _expanded(word)] or [_DEFAULT_MANIFEST]
     if not arguments.inputs and not os.path.isfile(_DEFAULT_MANIFEST):
         raise UsageError(f"there is no {_DEFAULT_MANIFEST} here", hint="Name a manifest, or files and folders.")
     if STANDARD_STREAM in (*inputs, arguments.output):
@@ -119,9 +119,20 @@ def _plan(arguments: Namespace) -> Plan:
     return plan
 
 
+def _expanded(word: str) -> list[str]:
+    """Neither cmd nor PowerShell expands wildcards, and no shell does in a response file. Brackets are letters."""
+    if not {"*", "?"} & set(word) or os.path.lexists(word):
+        return [word]
+    import glob
+
+    if found := sorted(glob.glob(word.replace("[", "[[]"), recursive=True)):
+        return found
+    raise InputError("no file matches this pattern", file=word, hint="Check the path.")
+
+
 def _own_files(arguments: Namespace) -> list[tuple[str, str]]:
     named = (("--report", arguments.report), ("--depfile", arguments.depfile))
-    return [(flag, path) for flag, path in named if path and path not in (STANDARD_STREAM, os.devnull)]
+    return [(flag, path) for flag, path in named if path and path != STANDARD_STREAM and not is_null_device(path)]
 
 
 def _store(arguments: Namespace) -> Store:

@@ -6,7 +6,7 @@ from argparse import ArgumentParser, Namespace
 
 from shaderpipe.commands.arguments import add_config_arguments, add_source_arguments, config_from, source_from
 from shaderpipe.errors import UsageError, unknown_name
-from shaderpipe.files import STANDARD_STREAM, check_not_overwritten, write_atomically
+from shaderpipe.files import STANDARD_STREAM, check_not_overwritten, fold_case, is_null_device, write_atomically
 from shaderpipe.job import Job
 from shaderpipe.pipeline import READ, Pipeline, collector_paused
 from shaderpipe.translation import choose_target, translate, uses_module, write_reflection
@@ -75,7 +75,7 @@ def _check_paths(arguments: Namespace) -> None:
     roles = {"IN": arguments.input, "-o": arguments.output, "--reflect": arguments.reflect}
     seen: dict[str, str] = {}
     for role, path in (roles | {"--depfile": arguments.depfile}).items():
-        if path and path != os.devnull and (role, path) != ("IN", STANDARD_STREAM):
-            other = seen.setdefault(os.path.normcase(os.path.realpath(path)), role)
+        if path and not is_null_device(path) and (role, path) != ("IN", STANDARD_STREAM):
+            other = seen.setdefault(fold_case(os.path.realpath(path)), role)
             if other != role:
                 raise UsageError(f"{other} and {role} name the same file", file=path, hint="Give each its own.")

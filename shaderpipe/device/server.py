@@ -4,22 +4,23 @@ import contextlib
 import os
 import pickle
 import queue
-import sys
 import threading
-from typing import Any
+from typing import IO, Any
 
 from shaderpipe.errors import ShaderpipeError
 from shaderpipe.extensions import Executor
 from shaderpipe.registry import get_registry
 
 
-def serve(plugin_files: tuple[str, ...]) -> None:
+def serve(source: IO[bytes], plugin_files: tuple[str, ...]) -> None:
     # Drivers and layers print to standard output, which would corrupt the replies.
     replies = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)
+    # On Windows a library that touches standard input as it loads would wait for the thread that is reading it.
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     _forgo_core_dumps()
     requests: queue.SimpleQueue[Any] = queue.SimpleQueue()
-    threading.Thread(target=_listen, args=[requests], daemon=True).start()
+    threading.Thread(target=_listen, args=[source, requests], daemon=True).start()
     device = None
     while True:
         request = requests.get()
@@ -38,11 +39,11 @@ def serve(plugin_files: tuple[str, ...]) -> None:
         replies.flush()
 
 
-def _listen(requests: queue.SimpleQueue[Any]) -> None:
+def _listen(source: IO[bytes], requests: queue.SimpleQueue[Any]) -> None:
     """Leave with the parent, even in the middle of an endless shader."""
     try:
         while True:
-            requests.put(pickle.load(sys.stdin.buffer))
+            requests.put(pickle.load(source))
     finally:
         os._exit(0)
 

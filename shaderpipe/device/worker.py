@@ -33,8 +33,8 @@ AUTO = ("wgpu", "vulkan")
 # Opening a device is not the shader's time.
 _START_LIMIT = 120.0
 _SERVE = (
-    "import pickle, sys; sys.path[:], files = pickle.load(sys.stdin.buffer);"
-    "from shaderpipe.device.server import serve; serve(files)"
+    "import os, pickle, sys; requests = open(os.dup(0), 'rb'); sys.path[:], files = pickle.load(requests);"
+    "from shaderpipe.device.server import serve; serve(requests, files)"
 )
 
 

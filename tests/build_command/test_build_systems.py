@@ -3,7 +3,6 @@ import os
 import re
 import shutil
 import subprocess
-import sys
 
 import pytest
 
@@ -11,6 +10,8 @@ import shaderpipe
 from shaderpipe import UsageError
 from shaderpipe.build.depfile import format_depfile
 from shaderpipe.response_files import expand
+from support.stand_in import executable
+from support.systems import IS_WINDOWS
 from support.tools import FIXTURES, ROOT, assert_valid, program
 
 SEARCH = FIXTURES / "build/search.dxil"
@@ -23,21 +24,23 @@ if "-Fo" in flags:
 elif "-P" in flags:
     folders = [flag[2:] for flag in flags if flag.startswith("-I")]
     names = re.findall('#include "(.*)"', open(source).read())
-    with open(flags[-1], "w") as marks:
-        marks.writelines(f'#line 1 "{{os.path.join(folders[0], name)}}"\\n' for name in names)
+    with open(flags[-1], "w", encoding="utf-8") as marks:
+        marks.writelines(f'#line 1 "{{folders[0]}}/{{name}}"\\n' for name in names)
 """
 
 
 @pytest.fixture
 def tool(project):
     """Runs a program in the project, with this shaderpipe and the stand-in for dxc on the PATH."""
-    scripts = {"shaderpipe": "-P -m shaderpipe", "dxc": f'"{project.write("bin/fake_dxc.py", FAKE_DXC)}"'}
-    for name, arguments in scripts.items():
-        project.write(f"bin/{name}", f'#!/bin/sh\nexec "{sys.executable}" {arguments} "$@"\n').chmod(0o755)
+    (project.root / "bin").mkdir()
+    executable(project.root / "bin/dxc", FAKE_DXC)
+    executable(project.root / "bin/shaderpipe", "from shaderpipe.__main__ import run\nif __name__ == '__main__': run()")
     env = os.environ | project.env | {"PATH": f"{project.root / 'bin'}{os.pathsep}{os.environ['PATH']}"}
 
     def run(*command):
-        result = subprocess.run(command, cwd=project.root, env=env, capture_output=True, text=True)
+        result = subprocess.run(
+            command, cwd=project.root, env=env, capture_output=True, encoding="utf-8", errors="replace"
+        )
         assert result.returncode == 0, result.stdout + result.stderr
         return result.stdout
 
@@ -48,8 +51,8 @@ def test_a_depfile_names_the_source_its_includes_and_the_configuration(project):
     project.toy("a b.toy", '#include "c#$.inc"')
     project.write("c#$.inc", "")
     project.run("compile", "a b.toy", "-o", "o ut/a.spv", "--config", "toy.toml", "--depfile", "a.d")
-    plugin = str(project.root / "toy_plugin.py").replace(" ", "\\ ")
-    assert (project.root / "a.d").read_text().splitlines() == [
+    plugin = (project.root / "toy_plugin.py").as_posix().replace(" ", "\\ ")
+    assert (project.root / "a.d").read_text("utf-8").splitlines() == [
         "o\\ ut/a.spv: a\\ b.toy \\",
         "  c\\#$$.inc \\",
         "  toy.toml \\",
@@ -69,6 +72,8 @@ def test_a_name_that_no_depfile_can_hold_is_refused():
 def test_a_character_that_make_or_ninja_would_misread_is_refused(letter, tmp_path, monkeypatch):
     with pytest.raises(shaderpipe.InputError, match="cannot name"):
         format_depfile([(["a.spv"], [f"a{letter}b.h"])])
+    if IS_WINDOWS and letter in '|*?"<>':  # no folder's name can hold it
+        return
     (folder := tmp_path / f"O{letter}Brien").mkdir()
     monkeypatch.chdir(folder)
     assert format_depfile([([f"{folder}/a.spv"], [f"{folder}/a.h"])]) == b"a.spv: a.h\n"
@@ -80,13 +85,16 @@ def test_a_name_that_only_ninja_reads_is_a_warning(capsys):
 
 
 @pytest.mark.parametrize("command", ["compile a.toy -o out/a.spv", "build a.toy -o out"])
-@pytest.mark.parametrize("system", ["make", "ninja"])
+@pytest.mark.parametrize(
+    "system", [pytest.param("make", marks=pytest.mark.not_on("windows", "it has no Make")), "ninja"]
+)
 def test_make_and_ninja_read_the_depfile(project, tool, system, command):
     line = f"shaderpipe {command} --config toy.toml --depfile a.d"
     project.write("Makefile", f"out/a.spv:\n\t{line}\n-include a.d\n")
     project.write("build.ninja", f"rule r\n command = {line}\n depfile = a.d\n deps = gcc\nbuild out/a.spv: r a.toy\n")
-    project.toy("a.toy", '#include "ü #1 $x: y!(+),@[]{}~.inc"')
-    include = project.write("ü #1 $x: y!(+),@[]{}~.inc", "one")
+    name = "ü #1 $x: y!(+),@[]{}~.inc".replace(":", "" if IS_WINDOWS else ":")
+    project.toy("a.toy", f'#include "{name}"')
+    include = project.write(name, "one")
 
     def rebuilds():
         return "--depfile" in tool(program(system))
@@ -113,7 +121,7 @@ def test_the_cmake_example_rebuilds_only_the_dependants_of_an_include(project, t
     spirv = (project.root / "b/effects/shaders/darken.spv").read_bytes()
     assert_valid(spirv)
     assert (project.root / "b/effects/shaders/darken.json").exists()
-    assert tool("b/game") == f"brighten: {len(spirv)} bytes, magic number 07230203\n"
+    assert tool(project.root / "b/game") == f"brighten: {len(spirv)} bytes, magic number 07230203\n"
     assert rebuilt() == []
     (project.root / "game/include/exposure.hlsli").touch()
     assert rebuilt() == ["brighten", "darken"]
@@ -146,8 +154,8 @@ def test_headers_hold_the_spirv_under_their_own_names(project, tool):
     project.write(
         "a.c", f'#include <stdio.h>\n{includes}int main(void) {{ FILE *file = fopen("dump", "wb"); {writes} }}'
     )
-    tool(program("gcc"), "-Wall", "-Werror", "-std=c99", "-pedantic", "a.c")
-    tool("./a.out")
+    tool(program("gcc"), "-Wall", "-Werror", "-std=c99", "-pedantic", "a.c", "-o", "writer")
+    tool(project.root / "writer")
     assert (project.root / "dump").read_bytes() == shaderpipe.compile(SEARCH).data * 3
 
 

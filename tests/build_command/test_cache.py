@@ -1,9 +1,9 @@
 import os
-import resource
 
 import pytest
 
 from shaderpipe.build.store import Store
+from support.stand_in import executable
 from support.toy_project import TOY_CONFIG, wait_until
 
 
@@ -93,14 +93,13 @@ def test_an_installed_plugins_version_and_code_are_in_the_key(project):
 
 def test_an_external_programs_file_and_version_are_in_the_key(project):
     project.toy("src/a.toy")
-    program = project.write("toycc", "#!/bin/sh\necho $TOYCC_LIBRARY\n")
-    program.chmod(0o755)
-    project.env["TOYCC"] = str(program)
+    source = "import os\nprint(os.environ.get('TOYCC_LIBRARY'))\n"
+    project.env["TOYCC"] = str(executable(project.root / "toycc", source))
     project.build()
     assert project.statuses() == {"a.toy": "cached"}
     project.env["TOYCC_LIBRARY"] = "newer"
     assert project.statuses() == {"a.toy": "translated"}
-    project.write("toycc", program.read_text() + "# rebuilt\n")
+    executable(project.root / "toycc", source + "# rebuilt\n")
     assert project.statuses() == {"a.toy": "translated"}
 
 
@@ -180,6 +179,7 @@ def test_a_cache_that_cannot_be_written_is_one_warning(project):
     assert project.outputs() == {"a.spv": "a", "b.spv": "b"}
 
 
+@pytest.mark.not_on("windows", "it has no setrlimit")
 def test_a_write_that_runs_out_of_room_keeps_the_old_output(project):
     project.toy("src/a.toy", "old")
     project.build()
@@ -187,6 +187,8 @@ def test_a_write_that_runs_out_of_room_keeps_the_old_output(project):
     project.toy("src/a.toy", "x" * 9000)
 
     def limit():
+        import resource
+
         resource.setrlimit(resource.RLIMIT_FSIZE, (4096, 4096))
 
     project.env["PYTHONDONTWRITEBYTECODE"] = "1"

@@ -104,9 +104,9 @@ def test_includes_travel_with_their_jobs(project, scheduler, start_worker):
     assert "src/bad.toy:2:10: error: absent.inc is not found" in result.stderr
     remote = {name: path for pid, name, path in project.events() if pid == worker.pid}
     assert remote.keys() == {"src/plain.toy", "src/nested.toy"}
-    assert remote["src/nested.toy"].startswith(str(project.root.parent / "worker"))
+    assert remote["src/nested.toy"].startswith((project.root.parent / "worker").as_posix())
     rows = {row["source"]: row for row in json.loads(result.stdout)["shaders"]}
-    assert rows["src/nested.toy"]["includes"] == list(map(str, includes))
+    assert rows["src/nested.toy"]["includes"] == [path.as_posix() for path in includes]
 
 
 def test_a_worker_with_other_versions_is_refused(project, scheduler, start_worker):

@@ -5,6 +5,7 @@ import subprocess
 import pytest
 
 import shaderpipe
+from support.systems import IS_WINDOWS
 from support.tools import FIXTURES, program
 
 PACKED = """
@@ -36,7 +37,9 @@ int main(int count, char **arguments) {
 
 
 def compiled(project, text):
-    project.write("main.c", text)
+    # On Windows, this keeps the bytes that the program prints as they are.
+    binary = "#include <io.h>\n__attribute__((constructor)) static void start(void) { _setmode(1, 0x8000); }\n"
+    project.write("main.c", text + binary * IS_WINDOWS)
     flags = ["-Wall", "-Wextra", "-Werror", "-std=c99", "-pedantic"]
     subprocess.run([program("gcc"), *flags, "main.c", "-o", "main"], cwd=project.root, check=True)
     return lambda *arguments: subprocess.check_output([project.root / "main", *arguments], cwd=project.root)

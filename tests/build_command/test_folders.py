@@ -1,6 +1,6 @@
+import contextlib
 import json
 import os
-import pty
 import signal
 import subprocess
 import sys
@@ -14,6 +14,7 @@ from shaderpipe.build.process_pool import ProcessPool
 from shaderpipe.build.task import Task
 from shaderpipe.config import Config
 from shaderpipe.job import Source
+from support.systems import IS_WINDOWS, interrupt, needs_links, with_slashes
 from support.tools import FIXTURES, assert_valid
 from support.toy_project import wait_until
 
@@ -23,9 +24,25 @@ def test_a_folder_keeps_its_shape(project):
     project.toy("src/deep er/ünï.v2.TOY", "two")
     project.toy("src/.hidden/b.toy", "three")
     project.write("src/notes.txt", "not a shader")
-    (project.root / "src/deep er/up").symlink_to("..")
     assert "2 shaders: 2 translated, 0 cached, 0 failed; 2 files written" in project.build().stdout
     assert project.outputs() == {"a.spv": "one", "deep er/ünï.v2.spv": "two"}
+
+
+@needs_links
+def test_a_link_back_up_is_not_followed_and_a_broken_one_is_reported(project):
+    project.toy("src/deep/a.toy", "one")
+    (project.root / "src/deep/up").symlink_to("..", target_is_directory=True)
+    (project.root / "src/b.toy").symlink_to("nowhere")
+    assert project.statuses(status=1) == {"b.toy": "failed", "deep/a.toy": "translated"}
+    assert project.outputs() == {"deep/a.spv": "one"}
+
+
+def test_wildcards_need_no_shell(project):
+    for name in ("a[1]", "deep/b", "deep/er/c"):
+        project.toy(f"src/{name}.toy", name)
+    project.run("build", "src/?[1].toy", "src/deep/**/*.toy", "-o", "out", "--config", "toy.toml")
+    assert project.outputs() == {"a[1].spv": "a[1]", "b.spv": "deep/b", "c.spv": "deep/er/c"}
+    assert "*.tyo: error: no file matches" in project.run("build", "*.tyo", "-o", "out", status=1).stderr
 
 
 def test_files_land_at_the_top_in_every_target(project):
@@ -57,12 +74,11 @@ def test_every_failure_is_reported_and_spoils_no_other(project, jobs):
     project.toy("src/b.toy", "x", "refuse")
     project.toy("src/c.toy", "raise")
     project.write("src/d.toy", "")
-    (project.root / "src/e.toy").symlink_to("nowhere")
     project.toy("src/f.toy", "fine too")
     project.write("out/b.spv", "earlier")
     result = project.build("-j", jobs, status=1)
     errors = [line for line in result.stderr.splitlines() if ": error: " in line]
-    assert [line.split(":")[0] for line in errors] == [f"src/{name}.toy" for name in "bcde"]
+    assert [line.split(":")[0] for line in errors] == [f"src/{name}.toy" for name in "bcd"]
     assert errors[0] == "src/b.toy:3:1: error: refused"
     assert "toy_plugin.py' failed in reader 'toy': KeyError" in errors[1]
     assert "Traceback" not in result.stderr
@@ -87,21 +103,21 @@ def test_a_worker_killed_from_outside_costs_nothing(project):
     for name in "ab":
         project.toy(f"src/{name}.toy", "await go", name)
     with project.running("src", "-o", "out", "--config", "toy.toml", "-j2") as build:
-        os.kill(wait_until(lambda: project.events("start"))[0][0], signal.SIGKILL)
+        psutil.Process(wait_until(lambda: project.events("start"))[0][0]).kill()
         project.write("go", "")
         assert build.wait() == 0
     assert project.outputs() == {"a.spv": "await go a", "b.spv": "await go b"}
 
 
-@pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGKILL])
+@pytest.mark.parametrize("how", ["interrupted", "killed"])
 def test_a_stopped_build_leaves_no_worker_and_nothing_bad(project, how):
     for name in "abcd":
         project.toy(f"src/{name}.toy", name, "await go" if name > "b" else "")
     with project.running("src", "-o", "out", "--config", "toy.toml", "-j2") as build:
         wait_until(lambda: len(project.events("start")) == 4 and (project.root / "out/b.spv").exists())
-        workers = psutil.Process(build.pid).children()
-        build.send_signal(how)
-        assert build.wait() == (130 if how == signal.SIGINT else -how)
+        workers = {pid for pid, _, _ in project.events("start")} - {build.pid}
+        interrupt(build) if how == "interrupted" else build.kill()
+        assert build.wait() == (130 if how == "interrupted" else 1 if IS_WINDOWS else -signal.SIGKILL)
         project.write("go", "")
         assert build.stderr.read() == ""  # which ends only when every worker has gone
     assert len(workers) == 2
@@ -121,6 +137,20 @@ def test_workers_can_be_spawned_as_on_windows(project):
     finally:
         pool.close()
     assert {ticket: outcome.products[0].data for ticket, outcome in finished} == {0: b"N0", 1: b"N1", 2: b"N2"}
+
+
+def test_every_worker_is_started_before_any_is_sent_to(monkeypatch):
+    pool, started = ProcessPool(3, "spawn"), []
+    monkeypatch.setattr(
+        ProcessPool,
+        "_start",
+        lambda self, start=ProcessPool._start: started.append(len(self._batcher.running)) or start(self),
+    )
+    with contextlib.closing(pool):
+        for ticket in range(2):
+            pool.submit(ticket, Task(Source(b""), Config.load(), ("spirv",), ""))
+        pool.wait()
+    assert started == [0, 0]
 
 
 def test_one_job_without_the_cache_stays_in_one_lean_process(project):
@@ -148,10 +178,16 @@ def test_two_inputs_for_one_output_stop_everything(project):
 
 def test_an_input_is_never_overwritten(project):
     project.toy("src/a.spv", "precious")
-    (project.root / "out").symlink_to("src")
-    assert "would overwrite this input" in project.build(status=2).stderr
+    assert "would overwrite this input" in project.build("-o", "src", status=2).stderr
     assert "would overwrite this input" in project.build("-o", "x", "--report", "src/a.spv", status=2).stderr
     assert "would overwrite this input" in project.build("-o", "x", "--depfile", "toy.toml", status=2).stderr
+
+
+@needs_links
+def test_an_input_is_not_overwritten_through_a_linked_folder(project):
+    project.toy("src/a.spv", "precious")
+    (project.root / "out").symlink_to("src", target_is_directory=True)
+    assert "would overwrite this input" in project.build(status=2).stderr
 
 
 def test_a_library_gives_each_entry_inside_the_output_folder(project):
@@ -200,7 +236,7 @@ def test_the_report(project):
     include = project.write("src/x.inc", "")
     project.toy("src/b.toy", "refuse")
     project.build("--report", "report.json", "-D", "N", status=1)
-    report = json.loads((project.root / "report.json").read_text())
+    report = json.loads(with_slashes((project.root / "report.json").read_text()))
     assert report["summary"].pop("seconds") > 0
     assert report["version"] == 1
     assert report["summary"] == {"shaders": 2, "translated": 1, "cached": 0, "failed": 1, "pending": 0, "written": 1}
@@ -211,17 +247,18 @@ def test_the_report(project):
         "defines": ["N"],
         "status": "translated",
         "outputs": ["out/a.spv"],
-        "includes": [str(include)],
+        "includes": [include.as_posix()],
         "messages": ["src/a.toy:2: warning: careful"],
         "errors": [],
     }
     assert report["shaders"][1]["errors"] == ["src/b.toy:2:1: error: refused"]
 
 
+@pytest.mark.not_on("windows", "it has no openpty")
 def test_the_progress_bar_is_only_for_a_terminal(project):
     project.toy("src/a.toy")
     assert project.build().stderr == ""
-    ours, theirs = pty.openpty()
+    ours, theirs = os.openpty()
     with project.running("src", "-o", "out", "--config", "toy.toml", stderr=theirs) as build:
         assert build.wait() == 0
     assert b"#] 1/1" in os.read(ours, 4096)
@@ -269,7 +306,7 @@ def test_watch_follows_sources_includes_new_files_and_the_manifest(project):
         next(line for line in build.stderr if "not TOML" in line)
         project.manifest(manifest + "defines = 'D'")
         becomes("a.spv", "two D")
-        build.send_signal(signal.SIGINT)
+        interrupt(build)
         assert build.wait() == 130
 
 

@@ -49,7 +49,7 @@ def as_windows(text):
     ids=["plain", "windows", "utf-16"],
 )
 def test_globs_entries_matrix_targets_and_overrides(game, save):
-    game.write("shaderpipe.toml", save(game.manifest(MANIFEST).read_text()))
+    game.write("shaderpipe.toml", save(game.manifest(MANIFEST).read_text("utf-8")))
     game.run("build")
     assert game.outputs() == EXPECTED
 

@@ -1,7 +1,6 @@
 """No output replaces an input, takes another's symbol, or leaves litter."""
 
 import os
-import signal
 import subprocess
 import sys
 
@@ -9,6 +8,7 @@ import pytest
 
 import shaderpipe
 from shaderpipe import temporary
+from support.systems import IS_WINDOWS, needs_links
 from support.tools import FIXTURES, program
 
 SEARCH = FIXTURES / "build/search.dxil"
@@ -37,6 +37,7 @@ def test_the_include_of_a_shader_that_fails_before_reaching_it_is_kept(project):
 
 
 @pytest.mark.parametrize(("link", "file"), [("out/a.spv", "src/x.inc"), ("src/x.inc", "out/a.spv")])
+@needs_links
 def test_a_link_does_not_hide_an_input(project, link, file):
     project.toy("src/a.toy", '#include "x.inc"', "more")
     (project.root / "out").mkdir()
@@ -104,13 +105,15 @@ def test_the_next_build_removes_what_a_killed_one_left(project):
     project.build()
     project.env["TMPDIR"] = str(scratch := project.write("tmp/mine", "").parent)
     script = """if True:
-        import os, signal
+        import os
         from shaderpipe import temporary
-        os.replace = lambda *paths: os.kill(os.getpid(), signal.SIGKILL)
+        os.replace = lambda *paths: os._exit(9)
         with temporary.scratch_folder():
             temporary.replace_file("out/a.spv", b"half")"""
     killed = subprocess.run([sys.executable, "-c", script], cwd=project.root, env=os.environ | project.env)
-    assert (killed.returncode, len(project.outputs()), len(os.listdir(scratch))) == (-signal.SIGKILL, 2, 2)
+    assert (killed.returncode, len(project.outputs()), len(os.listdir(scratch))) == (9, 2, 2)
+    for path in project.root.glob("*/.shaderpipe-*") if IS_WINDOWS else ():  # which goes by age
+        os.utime(path, (1000, 1000))
     project.build()
     assert project.outputs() == {"a.spv": "a"}
     script = "from shaderpipe.temporary import scratch_folder\nwith scratch_folder(): pass"
@@ -133,6 +136,7 @@ def test_what_is_in_use_is_not_swept(tmp_path, monkeypatch):
 
 @pytest.mark.parametrize("unbuffered", ["", "1"])
 @pytest.mark.parametrize("command", [["compile", SEARCH, "-o", "-"], ["passes"], ["build", SEARCH, "-o", "out"]])
+@pytest.mark.not_on("windows", "it has no /dev/full")
 def test_a_full_standard_output_is_no_bug(project, command, unbuffered):
     environment = os.environ | project.env | {"PYTHONUNBUFFERED": unbuffered}
     with open("/dev/full", "wb") as full:

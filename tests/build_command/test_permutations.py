@@ -122,6 +122,7 @@ def test_a_plain_pragma_is_shared(runs):
 
 
 @pytest.mark.slow
+@pytest.mark.real_dxc
 @pytest.mark.skipif("DXC_LIBRARY" not in os.environ, reason="set DXC_LIBRARY to a real libdxcompiler")
 def test_with_the_real_library(runs):
     signature = '#if MODE1 == 1\n#define RS "DescriptorTable(UAV(u0))"\n#else\n#define RS "CBV(b0), '

@@ -23,6 +23,7 @@ from shaderpipe import external
 from shaderpipe.build import changes, versions
 from shaderpipe.cli import main
 from shaderpipe.registry import forget_registries
+from support.systems import needs_links
 
 # Its output is all that dxc read, and what the plugin's own imports say.
 PLUGIN = """
@@ -60,7 +61,7 @@ def fake_dxc(program, options, arguments, stdin=b""):
     macros = dict(word[2:].split("=") for word in words if word.startswith("-D"))
 
     def expand(path, opened):
-        yield f'#line 1 "{path}"'
+        yield f"#line 1 {json.dumps(path)}"
         opened = [os.path.dirname(path), *opened]
         for line in Path(path).read_text().splitlines():
             if len(opened) < 4 and (match := re.fullmatch(r'#include (?:"(.*)"|(\w+))', line)):
@@ -218,7 +219,10 @@ def test_an_edit_to_what_nothing_reads_costs_nothing(tmp_path):
     assert world.build("out")[0] == "cached"
 
 
-@pytest.mark.parametrize("edit", [("link", "b/x.h", "far/x.h"), ("move", "far", "b"), ("edit_module", "early.py")])
+@pytest.mark.parametrize(
+    "edit",
+    [pytest.param(("link", "b/x.h", "far/x.h"), marks=needs_links), ("move", "far", "b"), ("edit_module", "early.py")],
+)
 def test_an_edit_during_the_build_poisons_nothing(tmp_path, monkeypatch, edit):
     world = World(tmp_path)
     pending = [edit]

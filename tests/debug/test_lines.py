@@ -248,6 +248,7 @@ def test_a_refusal_by_a_targets_own_pass_finds_its_line(project, tmp_path):
 
 
 @pytest.mark.recent
+@pytest.mark.not_on("windows", "RenderDoc's Python module is Debian's")
 def test_renderdoc_steps_by_hlsl_lines(tmp_path):
     def in_main(*lines):
         return [[MAIN, line, ["main"]] for line in lines]

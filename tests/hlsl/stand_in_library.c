@@ -1,6 +1,6 @@
 // Stands in for DXC's library, with the methods of dxcapi.h that are used. It logs each call to `calls.log`, and
-// obeys the source's words: `#include "NAME"`, CRASH, HANG, ERROR and WARN. Its output is the file OUTPUT.
-#include <signal.h>
+// obeys the source's words: `#include "NAME"`, CRASH, STRAY, HANG, ERROR and WARN. Its output is the file OUTPUT.
+#include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -47,6 +47,8 @@ static int output(Object *self, Object **blob) { return *blob = self->output, 0;
 static int errors(Object *self, Object **blob) { return *blob = self->errors, 0; }
 static void *result_methods[] = {UNKNOWN, status, output, errors};
 
+static void *crash(void *null) { return *(void *volatile *)null; }
+
 static int compile(Object *self, struct { char *text; size_t size; } *source, wchar_t **words, unsigned count,
                    Object *handler, void *interface, Object **result) {
     static char data[1 << 16];
@@ -58,7 +60,8 @@ static int compile(Object *self, struct { char *text; size_t size; } *source, wc
     puts("chatter");
     fflush(stdout);
 
-    char *text = strndup(source->text, source->size), *include = strstr(text, "#include \""), said[999] = "";
+    char *text = memcpy(calloc(source->size + 1, 1), source->text, source->size);
+    char *include = strstr(text, "#include \""), said[999] = "";
     *result = make(result_methods);
     if (include) {
         wchar_t name[99] = L"";
@@ -67,8 +70,10 @@ static int compile(Object *self, struct { char *text; size_t size; } *source, wc
         int failure = ((int (*)(Object *, wchar_t *, Object **))handler->methods[FIRST])(handler, name, &blob);
         text = failure ? "ERROR" : blob->data;
     }
-    if (strstr(text, "CRASH")) raise(SIGSEGV);
-    while (strstr(text, "HANG")) pause();
+    if (strstr(text, "CRASH")) crash(0);
+    pthread_t thread;
+    if (strstr(text, "STRAY")) pthread_create(&thread, 0, crash, 0), pthread_join(thread, 0);
+    while (strstr(text, "HANG")) sleep(1);
     if (strstr(text, "WARN")) sprintf(said, "%ls:1:2: warning: odd\nwarning: DXIL.dll not found.  "
                                             "Resulting DXIL will not be signed for use.\n", words[0]);
     if (strstr(text, "ERROR")) sprintf(said, "%ls:3:4: error: wrong\n", words[0]), (*result)->status = E_FAIL;

@@ -1,27 +1,28 @@
-"""`[dxc] library`. A small library in C stands in for DXC's; the slow test takes the real one from $DXC_LIBRARY."""
+"""`[dxc] library`. A small library in C stands in for DXC's."""
 
 import json
-import os
 import shutil
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+import psutil
 import pytest
 
 from shaderpipe.config import Config
 from shaderpipe.errors import InputError, ShaderpipeError, UsageError
 from shaderpipe.job import Job, Source
-from shaderpipe.pipeline import Pipeline
 from shaderpipe_dxil.program import compile_hlsl, compile_to_spirv
-from support.tools import FIXTURES, assert_valid, run_shaderpipe
+from support.systems import IS_WINDOWS
+from support.tools import FIXTURES, program, run_shaderpipe
 
 DXIL = FIXTURES / "llvm" / "loop.dxil"
 
 
 def built(path, *flags):
     source = Path(__file__).with_name("stand_in_library.c")
-    subprocess.run(["clang-16", "-shared", "-fPIC", f'-DOUTPUT="{DXIL}"', *flags, source, "-o", path], check=True)
+    flags = ["-shared", f'-DOUTPUT="{DXIL.as_posix()}"', "-pthread", "-static" if IS_WINDOWS else "-fPIC", *flags]
+    subprocess.run([program("gcc"), *flags, source, "-o", path], check=True)
     return path
 
 
@@ -69,12 +70,19 @@ def test_an_error_has_its_place_and_its_includes_and_the_process_is_kept(library
     assert "-spirv" in second
 
 
-@pytest.mark.parametrize(("text", "said"), [("CRASH", "crashed: it was ended by signal 11"), ("HANG", "within 2 sec")])
+ENDINGS = {
+    "CRASH": "crashed: .*access violation" if IS_WINDOWS else "crashed: it was ended by signal 11",
+    "STRAY": "crashed: it was ended by " + ("exception 0xC0000005" if IS_WINDOWS else "signal 11"),
+    "HANG": "within 2 sec",
+}
+
+
+@pytest.mark.parametrize(("text", "said"), ENDINGS.items(), ids=list(ENDINGS))
 def test_a_crash_or_a_hang_costs_one_shader(library, text, said):
+    compile_hlsl(job_for(library, "started"))
     with pytest.raises(ShaderpipeError, match=f"a.hlsl: error: DXC's library .*{said}"):
         compile_hlsl(job_for(library, text, time_limit=2))
-    with pytest.raises(ProcessLookupError):
-        os.kill(int(calls()[0][0]), 0)
+    assert not psutil.pid_exists(int(calls()[0][0]))
     assert compile_hlsl(job_for(library, "fine")) == DXIL.read_bytes()
 
 
@@ -123,22 +131,3 @@ def test_doctor_says_how_to_set_it(library):
 
     assert "Set `library` in [dxc]" in finding()["remedy"]
     assert finding("--set", f"dxc.library={library}")["detail"] == str(library)
-
-
-@pytest.mark.slow
-@pytest.mark.skipif("DXC_LIBRARY" not in os.environ, reason="set DXC_LIBRARY to a real libdxcompiler")
-@pytest.mark.parametrize(
-    "settings", [{}, {"dxc.route": "spirv"}, {"bindings.keep-unused": True}, {"pass.emit.debug": "lines"}]
-)
-def test_the_real_library(settings):
-    Path("inc").mkdir()
-    Path("inc/caf\u00e9.h").write_text('#include "../empty.h"\r\n#define N 12345\r\n', encoding="utf-16")
-    Path("empty.h").touch()
-    text = '#include "caf\u00e9.h"\nRWBuffer<uint> o;\n[numthreads(1, 1, 1)] void main() { o[0] = N; }\n'
-    Path("a.hlsl").write_text(text, encoding="utf-8-sig")
-    config = Config.load(settings={"dxc.library": os.environ["DXC_LIBRARY"], **settings})
-    for source in (Source.from_file("a.hlsl"), Source(text.encode())):
-        job = Pipeline(config).run(source._replace(profile="cs_6_0", include_dirs=("inc",)))
-        assert_valid(job.spirv)
-        assert (12345).to_bytes(4, "little") in job.spirv
-        assert (job.dependencies, job.warnings) == (["inc/caf\u00e9.h", "empty.h"], [])

@@ -18,7 +18,7 @@ COMPILES = f"""
 import shutil
 shutil.copy(sys.argv[1], sys.argv[0] + ".input")
 if "-P" in sys.argv:
-    open(sys.argv[-1], "w").write('#line 1 "%s"\\n' % sys.argv[1] + MARKS)
+    open(sys.argv[-1], "w").write('#line 1 %s\\n' % json.dumps(sys.argv[1]) + MARKS)
 else:
     shutil.copy({str(DXIL)!r}, sys.argv[-1])
 """
@@ -39,7 +39,7 @@ def job_for(dxc, source, **settings):
 
 
 def saved(folder, name, text=SHADER, encoding="utf-8"):
-    (folder / name).write_text(text, encoding=encoding)
+    (folder / name).write_bytes(text.encode(encoding))
     return Source.from_file(name)
 
 
@@ -48,7 +48,18 @@ def test_the_command_line_reaches_dxc_word_for_word(tmp_path):
     source = saved(tmp_path, "-a b.hlsl")._replace(entry="go", defines=("A", "B=$(x); 'y'"), include_dirs=("in c",))
     assert compile_hlsl(job_for(dxc, source, arguments=["-Od"])) == DXIL.read_bytes()
     (call,) = logged_calls(dxc)
-    assert call[:-1] == ["./-a b.hlsl", "-T", "cs_6_0", "-E", "go", "-DA", "-DB=$(x); 'y'", "-Iin c", "-Od", "-Fo"]
+    assert call[:-1] == [
+        f".{os.sep}-a b.hlsl",
+        "-T",
+        "cs_6_0",
+        "-E",
+        "go",
+        "-DA",
+        "-DB=$(x); 'y'",
+        "-Iin c",
+        "-Od",
+        "-Fo",
+    ]
     assert not os.path.exists(os.path.dirname(call[-1]))
 
 
@@ -61,7 +72,7 @@ def test_a_library_is_compiled_whole(tmp_path):
 def test_includes_become_dependencies(tmp_path):
     for name in ("caf\u00e9 1.h", "b.h"):
         (tmp_path / name).touch()
-    dxc = make_dxc(tmp_path, '#line 1 "./caf\\303\\251 1.h"\n#line 1 "./b.h"\n#line 2 "b.h"\n#line 9 "made up"\n')
+    dxc = make_dxc(tmp_path, '#line 1 "./caf\\303\\251 1.h"\n#line 1 "./b.h"\n#line 2 "b.h"\n#line 9 "caf\\351"\n')
     job = job_for(dxc, saved(tmp_path, "a.hlsl", '#include "b.h"\n' + SHADER))
     compile_hlsl(job)
     assert job.dependencies == ["caf\u00e9 1.h", "b.h"]
@@ -72,7 +83,7 @@ def test_bytes_and_utf16_are_compiled_from_a_copy(tmp_path):
     wide = saved(tmp_path, "a.hlsl", encoding="utf-16")
     for source in (Source(SHADER.encode()), wide._replace(data=SHADER.encode()), wide):
         compile_hlsl(job_for(dxc, source))
-        assert (tmp_path / "dxc.input").read_text() == SHADER
+        assert dxc.with_name(f"{dxc.name}.input").read_text() == SHADER
     assert ["-I." in call for call in logged_calls(dxc)] == [False, True, True]
 
 
@@ -190,7 +201,7 @@ def test_what_the_arguments_name_is_known_to_the_cache(tmp_path):
 def test_a_source_saved_while_dxc_runs_is_compiled_as_it_was_read(tmp_path):
     dxc = stand_in(tmp_path, "dxc", f"open('a.hlsl', 'w').write('newer')\n{COMPILES}")
     compile_hlsl(job_for(dxc, saved(tmp_path, "a.hlsl")))
-    assert (tmp_path / "dxc.input").read_text() == SHADER
+    assert dxc.with_name(f"{dxc.name}.input").read_text() == SHADER
 
 
 @pytest.mark.parametrize(("stream", "start", "end"), [("stderr", "", "\n"), ("stdout", "; ", "\r\n")])

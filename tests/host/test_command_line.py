@@ -7,6 +7,7 @@ import pytest
 
 import shaderpipe
 from shaderpipe import files
+from support.systems import needs_links
 from support.tools import FIXTURES, assert_valid
 
 SEARCH = FIXTURES / "build/search.dxil"
@@ -71,15 +72,19 @@ def test_an_output_of_no_known_format(project, output, message):
 def test_standard_streams_carry_only_the_shader(project):
     result = project.run("compile", "-", "-o", "-", "--time", "--dump-after", "read", stdin=SEARCH.read_bytes())
     assert result.stdout == shaderpipe.compile(SEARCH).data
-    assert result.stderr.startswith(b"; after read\n")
-    assert b"ms  structurize\n" in result.stderr
+    assert result.stderr.splitlines()[0] == b"; after read"
+    assert f"ms  structurize{os.linesep}".encode() in result.stderr
 
 
-def test_a_closed_pipe_is_not_a_crash():
+@pytest.mark.parametrize("unbuffered", ["", "1"])
+@pytest.mark.parametrize("arguments", [["compile", SEARCH, "-o", "-"], ["passes"]], ids=["compile", "passes"])
+def test_a_closed_pipe_is_not_a_crash(arguments, unbuffered):
     reading, writing = os.pipe()
     os.close(reading)
-    command = [sys.executable, "-P", "-m", "shaderpipe", "compile", SEARCH, "-o", "-"]
-    result = subprocess.run(command, stdout=writing, stderr=subprocess.PIPE)
+    command = [sys.executable, "-P", "-m", "shaderpipe", *arguments]
+    result = subprocess.run(
+        command, stdout=writing, stderr=subprocess.PIPE, env=os.environ | {"PYTHONUNBUFFERED": unbuffered}
+    )
     os.close(writing)
     assert (result.returncode, result.stderr) == (1, b"")
 
@@ -90,15 +95,22 @@ def test_a_name_that_the_console_cannot_show_is_not_a_crash(project):
     assert "\\u5f71.toy" in project.build("--dry-run").stdout
 
 
-def test_a_link_is_written_through_and_a_device_is_not_replaced(project):
+@needs_links
+def test_a_link_is_written_through(project):
     project.toy("a.toy", "new")
     real = project.write("real", "old")
     (project.root / "a.spv").symlink_to(real)
+    project.run("compile", "a.toy", "-o", "a.spv", *TOY)
+    assert real.read_text() == "new"
+
+
+@pytest.mark.not_on("windows", "it has no mkfifo")
+def test_a_device_is_not_replaced(project):
+    project.toy("a.toy", "new")
     os.mkfifo(project.root / "pipe.spv")
     reader = os.open(project.root / "pipe.spv", os.O_RDONLY | os.O_NONBLOCK)
-    for output in ("a.spv", "pipe.spv"):
-        project.run("compile", "a.toy", "-o", output, *TOY)
-    assert (real.read_text(), os.read(reader, 10)) == ("new", b"new")
+    project.run("compile", "a.toy", "-o", "pipe.spv", *TOY)
+    assert os.read(reader, 10) == b"new"
     os.close(reader)
 
 

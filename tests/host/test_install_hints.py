@@ -17,7 +17,7 @@ def installed_with(monkeypatch, tmp_path, *requirements):
 def test_the_hint_installs_the_libraries_for_this_python(monkeypatch, tmp_path):
     extras = {"wgpu<0.34,>=0.33": "validate", "shaderpipe[validate]": "kernels", "tree": "kernels", "other": "dask"}
     installed_with(monkeypatch, tmp_path, "pluggy", *(f'{name}; extra == "{extra}"' for name, extra in extras.items()))
-    command = shlex.split(install_hint("kernels").removeprefix("Run: "))
+    command = shlex.split(install_hint("kernels").removeprefix("Run: ").replace("\\", "\\\\"))
     assert command == [sys.executable, "-m", "pip", "install", "tree", "wgpu<0.34,>=0.33"]
 
 
@@ -33,4 +33,4 @@ def test_nothing_says_to_install_shaderpipe_from_an_index():
         *ROOT.glob("shaderpipe/**/*.py"),
         *ROOT.glob("plugins/**/*.py"),
     ]
-    assert [path for path in files if re.search(r"pip install \W?shaderpipe", path.read_text())] == []
+    assert [path for path in files if re.search(r"pip install \W?shaderpipe", path.read_text("utf-8"))] == []

@@ -1,6 +1,5 @@
 """Oversized input is refused by name, within 1 GB."""
 
-import resource
 import struct
 import subprocess
 import sys
@@ -8,6 +7,7 @@ import sys
 import pytest
 
 from support import bitcode
+from support.systems import IS_WINDOWS
 
 SPIRV = struct.pack("<5I", 0x07230203, 0x10300, 0, 100, 0)
 LLVM = b'target triple = "dxil-ms-dx"\ndefine void @main() {\n%s}\n'
@@ -22,13 +22,13 @@ CASES = {
 
 
 def compile_within(data, memory, path="-"):
+    def limit():
+        import resource
+
+        resource.setrlimit(resource.RLIMIT_AS, (memory,) * 2)
+
     command = [sys.executable, "-P", "-m", "shaderpipe", "compile", path, "-o", "-"]
-    result = subprocess.run(
-        command,
-        input=data,
-        capture_output=True,
-        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_AS, (memory,) * 2),
-    )
+    result = subprocess.run(command, input=data, capture_output=True, preexec_fn=None if IS_WINDOWS else limit)
     return result.returncode, result.stderr.decode()
 
 
@@ -65,6 +65,7 @@ def test_an_oversized_constant_is_refused_before_it_is_read(case, tmp_path):
     assert status == 1 and cause in message and "past the limit" in message
 
 
+@pytest.mark.not_on("windows", "it has no setrlimit")
 def test_running_out_of_memory_is_no_bug():
     status, message = compile_within(SPIRV + struct.pack("<I", 1 << 16) * 3_000_000, 400 << 20)
     assert status == 1 and "not enough memory" in message

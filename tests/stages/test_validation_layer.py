@@ -7,9 +7,11 @@ from support import layer, lowering, stages
 pytestmark = pytest.mark.recent
 # The denormal modes are properties of an adapter, which nothing can enable.
 PROPERTIES = (layer.LACKS, "Denorm")
+needs_the_layer = pytest.mark.not_on("wine", "its Vulkan has no layers")
 
 
 @pytest.mark.parametrize("vulkan", ["1.1", "1.3"])
+@needs_the_layer
 def test_every_fixture_makes_a_pipeline(vulkan):
     paths = sorted([*stages.FOLDER.glob("*.dxil"), *lowering.FOLDER.glob("*.dxil")])
     shaders = layer.every_shader(paths, **{"pass.emit.vulkan": vulkan, "bindings.sample-count": 4})
@@ -19,6 +21,7 @@ def test_every_fixture_makes_a_pipeline(vulkan):
     assert len({shaders[name].reflection["stage"] for name in shaders.keys() - reports.keys()}) == 14
 
 
+@needs_the_layer
 def test_the_layer_misses_a_feature_that_is_left_out():
     shader = lowering.translate("arithmetic.doubles")
     assert shader.reflection["features"] == ["shaderFloat64"]

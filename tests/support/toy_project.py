@@ -9,6 +9,7 @@ import sys
 import time
 from pathlib import Path
 
+from support.systems import INTERRUPTIBLE, with_slashes
 from support.tools import run_shaderpipe
 
 TOY_CONFIG = 'plugins = ["toy_plugin.py"]\n[pipeline]\npasses = ["toy-emit"]\n'
@@ -37,6 +38,7 @@ class Project:
     def run(self, *arguments, status=0, **keywords):
         result = run_shaderpipe(*arguments, cwd=self.root, env=self.env, **keywords)
         assert result.returncode == status, (result.returncode, result.stderr)
+        result.stdout, result.stderr = with_slashes(result.stdout), with_slashes(result.stderr)
         return result
 
     def build(self, *arguments, status=0):
@@ -51,7 +53,7 @@ class Project:
     def running(self, *arguments, **keywords):
         """`build` in the background."""
         command = [sys.executable, "-P", "-m", "shaderpipe", "build", *map(str, arguments)]
-        streams = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True} | keywords
+        streams = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True} | INTERRUPTIBLE | keywords
         with subprocess.Popen(command, cwd=self.root, env=os.environ | self.env, **streams) as process:
             try:
                 yield process
@@ -60,12 +62,13 @@ class Project:
 
     def outputs(self, folder="out"):
         root = self.root / folder
-        return {path.relative_to(root).as_posix(): path.read_text() for path in root.rglob("*") if path.is_file()}
+        files = filter(Path.is_file, root.rglob("*"))
+        return {path.relative_to(root).as_posix(): path.read_text("utf-8") for path in files}
 
     def events(self, event="read"):
         """The process, the source's name and its path for each translation so far."""
         log = self.root / ".log"
-        rows = [line.split("\t") for line in log.read_text().splitlines()] if log.exists() else []
+        rows = [with_slashes(line).split("\t") for line in log.read_text("utf-8").splitlines()] if log.exists() else []
         return [(int(row[1]), row[2], row[3]) for row in rows if row[0] == event]
 
     def entries(self):

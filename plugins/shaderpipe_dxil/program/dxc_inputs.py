@@ -40,9 +40,9 @@ def note_arguments(job: Job, arguments: Sequence[str]) -> None:
 
 
 def marked_files(preprocessed: bytes) -> list[str]:
-    marks = (os.fsdecode(_ESCAPE.sub(_unescaped, mark)) for mark in dict.fromkeys(_LINE_MARK.findall(preprocessed)))
-    # A source's own #line may name anything.
-    return list(filter(os.path.isfile, marks))
+    marks = (_ESCAPE.sub(_unescaped, mark) for mark in dict.fromkeys(_LINE_MARK.findall(preprocessed)))
+    # A source's own #line may name anything, even in bytes that Windows cannot decode.
+    return list(map(os.fsdecode, filter(os.path.isfile, marks)))
 
 
 def note_included(job: Job, source_path: str, included: Iterable[str]) -> None:

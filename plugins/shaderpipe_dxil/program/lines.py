@@ -6,7 +6,7 @@ debug information. The code always comes from the first, and the second only len
 
 from __future__ import annotations
 
-import os
+import posixpath
 from typing import Final
 
 from shaderpipe.ir.locations import Location, Scope, SourceFile
@@ -64,7 +64,7 @@ def _likeness(instruction: llvm.Instruction) -> str:
 
 def _tidy(name: str) -> str:
     """DXC spells one file in several ways."""
-    return os.path.normpath(name.replace("\\", "/"))
+    return posixpath.normpath(name.replace("\\", "/"))
 
 
 class _Places:

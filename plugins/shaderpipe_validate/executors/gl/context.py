@@ -5,6 +5,7 @@ from __future__ import annotations
 import ctypes
 import os
 import re
+import sys
 from typing import Any
 
 from shaderpipe.device import RefusedError, UnavailableError
@@ -13,6 +14,8 @@ from shaderpipe.extras import install_hint
 from shaderpipe_validate.executors.gl.work import Program
 
 _DRIVER_HINT = "It needs EGL and a driver, as from `apt install libegl1 libopengl0 libegl-mesa0 libgl1-mesa-dri`."
+if sys.platform != "linux":
+    _DRIVER_HINT = "It needs Mesa's EGL. Validate GLSL for OpenGL on Linux."
 os.environ["PYOPENGL_PLATFORM"] = "egl"
 # Debian 12's llvmpipe has all that GLSL 4.60 adds, but admits only to 4.50.
 os.environ.setdefault("MESA_GLSL_VERSION_OVERRIDE", "460")
