@@ -23,6 +23,9 @@ __all__ = [
     "compile",
 ]
 
+# `import shaderpipe` has always been enough to reach these.
+_MODULES = ("api", "config", "extensions", "files", "hooks", "hookspecs", "job", "options", "pipeline", "registry")
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from shaderpipe.api import Result, compile
@@ -34,8 +37,7 @@ else:
             from shaderpipe import api
 
             return getattr(api, name)
-        # `import shaderpipe` has always been enough to reach these.
-        if name in ("api", "config", "extensions", "files", "hooks", "job", "options", "pipeline", "registry"):
+        if name in _MODULES:
             __import__(f"{__name__}.{name}")
             return globals()[name]
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

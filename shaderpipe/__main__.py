@@ -5,16 +5,14 @@ So it takes liberties with its process, which `shaderpipe.compile` may not take 
 
 import atexit
 import gc
-import importlib.util
+import importlib
 import os
 import sys
-from _thread import RLock  # without the cost of importing threading
 from types import ModuleType
 
 
 def run() -> None:
     gc.disable()  # imports make many objects and no garbage
-    _postpone("tokenize")  # pluggy imports inspect, which imports this for the sake of reading source code
     _import_argparse_untranslated()
     from shaderpipe.cli import main
     from shaderpipe.registry import has_loaded_others
@@ -30,27 +28,6 @@ def run() -> None:
     if sys.argv[1:2] in (["compile"], ["build"]) and not has_loaded_others() and not atexit._ncallbacks():
         atexit.register(_leave, status)
     sys.exit(status)
-
-
-def _postpone(name: str) -> None:
-    """Have a module run when one of its names is first read. importlib's LazyLoader runs it at the next `import`."""
-    spec = None if name in sys.modules else importlib.util.find_spec(name)
-    if spec is None or (loader := spec.loader) is None:
-        return
-    module, lock = importlib.util.module_from_spec(spec), RLock()
-    is_started = False
-
-    def read(attribute: str) -> object:
-        nonlocal is_started
-        with lock:
-            if not is_started:
-                is_started = True
-                loader.exec_module(module)
-                return getattr(module, attribute)
-        return object.__getattribute__(module, attribute)
-
-    vars(module)["__getattr__"] = read
-    sys.modules[name] = module
 
 
 def _import_argparse_untranslated() -> None:

@@ -1,7 +1,7 @@
 """What the host itself supplies, through the same hooks as any plugin."""
 
 from shaderpipe.deferred import Deferred, field
-from shaderpipe.hooks import Command, Reader, Scheduler, Section, Source, Target, hookimpl
+from shaderpipe.hooks import Command, Reader, Scheduler, Section, Source, Target
 
 
 class PipelineOptions(Deferred):
@@ -18,7 +18,6 @@ def _is_ir_text(source: Source) -> bool:
     return next((line for line in lines if line and line[0] != ";"), "").startswith("shaderpipe-ir")
 
 
-@hookimpl
 def shaderpipe_sections() -> list[Section]:
     return [
         Section("pipeline", "the passes to run, and whether to verify the IR after each", PipelineOptions),
@@ -26,13 +25,11 @@ def shaderpipe_sections() -> list[Section]:
     ]
 
 
-@hookimpl
 def shaderpipe_readers() -> list[Reader]:
     code = "shaderpipe.text.format:"
     return [Reader("ir", "shaderpipe's IR as text", _is_ir_text, code + "read", (".ir",), facts=code + "facts")]
 
 
-@hookimpl
 def shaderpipe_targets() -> list[Target]:
     return [
         Target("ir", "shaderpipe's IR as text", ".ir", "shaderpipe.text.format:write", needs=()),
@@ -50,7 +47,6 @@ def shaderpipe_targets() -> list[Target]:
     ]
 
 
-@hookimpl
 def shaderpipe_schedulers() -> list[Scheduler]:
     return [
         Scheduler("local", "processes on this machine", "shaderpipe.build.local_pool:create_local"),
@@ -58,7 +54,6 @@ def shaderpipe_schedulers() -> list[Scheduler]:
     ]
 
 
-@hookimpl
 def shaderpipe_commands() -> list[Command]:
     summaries = {
         "compile": "translate one shader",

@@ -6,7 +6,7 @@ the plugin supplies. Order does not matter, since the configuration orders the p
 kind with the same name are an error.
 """
 
-import pluggy
+from typing import TYPE_CHECKING
 
 from shaderpipe.extensions import (
     BOUND,
@@ -50,4 +50,19 @@ __all__ = [
     "hookimpl",
 ]
 
-hookimpl = pluggy.HookimplMarker("shaderpipe")
+if TYPE_CHECKING:
+    import pluggy
+
+    hookimpl: pluggy.HookimplMarker
+else:
+
+    def __getattr__(name: str) -> object:
+        """Our own plugins need no mark, and so a start with no other need not import pluggy."""
+        if name != "hookimpl":
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        import pluggy
+
+        return globals().setdefault(name, pluggy.HookimplMarker("shaderpipe"))
+
+    def __dir__() -> list[str]:
+        return sorted({*globals(), *__all__})

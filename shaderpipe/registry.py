@@ -9,15 +9,15 @@ import sys
 import time
 from _thread import RLock  # without the cost of importing threading
 from types import ModuleType
-from typing import TYPE_CHECKING, Any, TypeVar, cast
+from typing import TYPE_CHECKING, Any, TypeVar
 
-import pluggy
-
-from shaderpipe import extensions, hookspecs
+from shaderpipe import extensions
 from shaderpipe.errors import InternalError, ShaderpipeError, UsageError, machine_error, unknown_name
 from shaderpipe.extensions import Lazy, load
 
 if TYPE_CHECKING:
+    import pluggy
+
     from shaderpipe.plugin_files import Code, Folder
 
 Kind = TypeVar("Kind")
@@ -53,16 +53,6 @@ _GIVEN_WAY = "shaderpipe-"
 _TABLES = (extensions.Section, extensions.Pass)
 
 
-class _HooksOf:
-    """The hooks of one of our modules. Given a module, pluggy inspects each of its names closely, at every start."""
-
-    def __init__(self, module: ModuleType) -> None:
-        vars(self).update({name: value for name, value in vars(module).items() if name.startswith("shaderpipe_")})
-
-    def __dir__(self) -> list[str]:
-        return list(vars(self))
-
-
 class Registry:
     """The installed plugins, and those in `files`."""
 
@@ -77,14 +67,18 @@ class Registry:
         self.distributions: dict[str, str] = {}
         # The top-level module or package of each.
         self.packages: dict[str, str] = {}
-        self._manager = pluggy.PluginManager("shaderpipe")
-        self._manager.add_hookspecs(cast(ModuleType, _HooksOf(hookspecs)))
+        self._plugins: dict[str, Any] = {}
         self._offered: dict[type, list[tuple[Any, str]]] = {}
         self._supplied: dict[type, dict[str, Any]] = {}
         self._owners: dict[tuple[type, str], str] = {}
-        for name, (module, distribution) in sorted(_entry_points().items()):
+        installed = sorted(_entry_points().items())
+        for name, (module, distribution) in installed:
             self.distributions[name] = distribution
             self.packages[name] = module.partition(":")[0].partition(".")[0]
+        self.has_others = bool(files) or not all(map(self._is_built_in, self.distributions))
+        # pluggy takes a tenth of one `compile` to import, and has nothing to check or order among our own plugins.
+        self._manager = _new_manager() if self.has_others else None
+        for name, (module, _) in installed:
             self._register(name, _import_plugin, module)
         for path in files:
             self._register(path, self._run_file, path)
@@ -109,9 +103,10 @@ class Registry:
 
     def _register(self, name: str, importer: Any, location: str) -> None:
         try:
-            plugin = importer(location)
-            self._manager.register(_HooksOf(plugin) if self._is_built_in(name) else plugin, name)
-            self._manager.check_pending()
+            plugin = self._plugins[name] = importer(location)
+            if self._manager is not None:
+                self._manager.register(_marked(plugin) if self._is_built_in(name) else plugin, name)
+                self._manager.check_pending()
         except ShaderpipeError:
             raise
         except (Exception, SystemExit) as error:
@@ -149,10 +144,9 @@ class Registry:
         """What the hooks return, each with its plugin's name."""
         if kind not in self._offered:
             offers = []
-            for implementation in getattr(self._manager.hook, _HOOKS[kind]).get_hookimpls():
-                plugin = implementation.plugin_name
+            for plugin, function in self._implementations(_HOOKS[kind]):
                 try:
-                    items = list(implementation.function() or ())
+                    items = list(function() or ())
                 except Exception as error:
                     raise _plugin_bug(plugin, f"hook {_HOOKS[kind]}", error) from error
                 if any(type(item) is not kind for item in items):
@@ -160,6 +154,11 @@ class Registry:
                 offers += [(item, plugin) for item in items]
             self._offered[kind] = offers
         return self._offered[kind]
+
+    def _implementations(self, hook: str) -> list[tuple[str, Any]]:
+        if self._manager is None:
+            return [(name, getattr(plugin, hook)) for name, plugin in self._plugins.items() if hook in vars(plugin)]
+        return [(each.plugin_name, each.function) for each in getattr(self._manager.hook, hook).get_hookimpls()]
 
     def get(self, kind: type[Kind], name: str, file: str = "") -> Kind:
         found = self.all(kind)
@@ -226,7 +225,7 @@ def get_registry(files: tuple[str, ...] = ()) -> Registry:
 
 def has_loaded_others() -> bool:
     """Whether any plugin so far is not shaderpipe's own."""
-    return any(each.files or not all(map(each._is_built_in, each.distributions)) for each in _registries.values())
+    return any(each.has_others for each in _registries.values())
 
 
 def forget_registries() -> None:
@@ -239,6 +238,26 @@ def _plugin_bug(plugin: str, where: str, error: BaseException) -> ShaderpipeErro
         f"plugin {plugin!r} failed in {where}: {type(error).__name__}: {error}",
         hint="This is a bug in that plugin. Run again with --debug, and report the traceback with the input.",
     )
+
+
+def _new_manager() -> pluggy.PluginManager:
+    import pluggy
+
+    from shaderpipe import hookspecs
+
+    manager = pluggy.PluginManager("shaderpipe")
+    manager.add_hookspecs(hookspecs)
+    return manager
+
+
+def _marked(plugin: ModuleType) -> ModuleType:
+    """One of our own plugins, whose hooks are known by their names alone, as pluggy wants it."""
+    from shaderpipe.hooks import hookimpl
+
+    for name, function in vars(plugin).items():
+        if name.startswith("shaderpipe_") and callable(function):
+            hookimpl(function)
+    return plugin
 
 
 def _import_plugin(reference: str) -> Any:

@@ -1,6 +1,6 @@
 """GLSL, MSL and HLSL as outputs, through SPIRV-Cross. Each language has a package of its own."""
 
-from shaderpipe.hooks import STRUCTURED, Pass, Program, Section, Target, hookimpl
+from shaderpipe.hooks import STRUCTURED, Pass, Program, Section, Target
 from shaderpipe_cross import glsl, hlsl, msl
 
 SPIRV_CROSS = Program(
@@ -18,12 +18,10 @@ SPIRV_CROSS_LIBRARY = Program(
 )
 
 
-@hookimpl
 def shaderpipe_targets() -> list[Target]:
     return [glsl.TARGET, msl.TARGET, hlsl.TARGET]
 
 
-@hookimpl
 def shaderpipe_passes() -> list[Pass]:
     return [
         Pass("keep-one-entry", "drop the entry points that -E did not choose", "shaderpipe_cross.one_entry:run"),
@@ -38,13 +36,11 @@ def shaderpipe_passes() -> list[Pass]:
     ]
 
 
-@hookimpl
 def shaderpipe_sections() -> list[Section]:
     summary = "where spirv-cross or its library is, and its time limit"
     program = Section("spirv-cross", summary, "shaderpipe_cross.options:CrossOptions")
     return [glsl.SECTION, msl.SECTION, hlsl.SECTION, program]
 
 
-@hookimpl
 def shaderpipe_programs() -> list[Program]:
     return [SPIRV_CROSS, SPIRV_CROSS_LIBRARY]

@@ -3,7 +3,7 @@
 # mypyc: interpreted
 
 from shaderpipe.extensions import Compiler
-from shaderpipe.hooks import Program, Reader, Section, hookimpl
+from shaderpipe.hooks import Program, Reader, Section
 
 DXC = Program(
     "dxc",
@@ -19,7 +19,6 @@ DXC_LIBRARY = Program(
 )
 
 
-@hookimpl
 def shaderpipe_readers() -> list[Reader]:
     # No suffixes: HLSL needs a profile, which a folder cannot give, and often lies beside the DXIL made from it.
     code = "shaderpipe_dxil.hlsl:"
@@ -28,7 +27,6 @@ def shaderpipe_readers() -> list[Reader]:
     return [reader._replace(compiler=Compiler("dxc", code + "runs", run, preprocess))]
 
 
-@hookimpl
 def shaderpipe_sections() -> list[Section]:
     options = "shaderpipe_dxil.program.dxc:DxcOptions"
     return [
@@ -36,6 +34,5 @@ def shaderpipe_sections() -> list[Section]:
     ]
 
 
-@hookimpl
 def shaderpipe_programs() -> list[Program]:
     return [DXC, DXC_LIBRARY]

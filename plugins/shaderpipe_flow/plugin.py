@@ -1,16 +1,6 @@
 """What this package supplies to the host."""
 
-from shaderpipe.hooks import (
-    NO_PHIS,
-    NO_SWITCHES,
-    STRUCTURED,
-    SWITCHES_LOWERED,
-    Command,
-    Pass,
-    Program,
-    Structurizer,
-    hookimpl,
-)
+from shaderpipe.hooks import NO_PHIS, NO_SWITCHES, STRUCTURED, SWITCHES_LOWERED, Command, Pass, Program, Structurizer
 
 
 def _locate_dot(config: object) -> str | None:
@@ -22,7 +12,6 @@ def _locate_dot(config: object) -> str | None:
 GRAPHVIZ = Program("dot", "Graphviz, for `graph -o OUT.svg`", _locate_dot, "Install Graphviz with apt, brew or winget.")
 
 
-@hookimpl
 def shaderpipe_passes() -> list[Pass]:
     return [
         Pass("phi-to-variable", "turn PHIs into variables", "shaderpipe_flow.phi_to_variable:run", provides=(NO_PHIS,)),
@@ -55,7 +44,6 @@ def shaderpipe_passes() -> list[Pass]:
     ]
 
 
-@hookimpl
 def shaderpipe_structurizers() -> list[Structurizer]:
     return [
         Structurizer("ladder", "nests by dominators; the smallest output", "structurizer.ladder:build", True),
@@ -64,7 +52,6 @@ def shaderpipe_structurizers() -> list[Structurizer]:
     ]
 
 
-@hookimpl
 def shaderpipe_commands() -> list[Command]:
     summaries = {"graph": "draw the control flow before and after a pass", "compare": "compare the structurizers"}
     return [
@@ -73,6 +60,5 @@ def shaderpipe_commands() -> list[Command]:
     ]
 
 
-@hookimpl
 def shaderpipe_programs() -> list[Program]:
     return [GRAPHVIZ]

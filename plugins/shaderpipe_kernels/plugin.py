@@ -1,6 +1,6 @@
 """Kernel source: its reader, the proof and the `kernels` command."""
 
-from shaderpipe.hooks import Command, Pass, Reader, Section, Source, hookimpl
+from shaderpipe.hooks import Command, Pass, Reader, Section, Source
 
 _SUFFIX = ".shade.ts"
 
@@ -17,24 +17,20 @@ def _recognise(source: Source) -> bool:
     return text.startswith(('"use typeshade"', "'use typeshade'"))
 
 
-@hookimpl
 def shaderpipe_readers() -> list[Reader]:
     read, entries = "shaderpipe_kernels.reader:read", "shaderpipe_kernels.reader:entries"
     return [Reader("kernels", "kernel source (.shade.ts)", _recognise, read, (_SUFFIX,), entries)]
 
 
-@hookimpl
 def shaderpipe_passes() -> list[Pass]:
     summary = "prove that the iterations of a kernel function's loops are independent"
     return [Pass("prove-loops", summary, "shaderpipe_kernels.proof.rules:run", changes_ir=False)]
 
 
-@hookimpl
 def shaderpipe_sections() -> list[Section]:
     return [Section("kernels", "the passes that judge kernel functions", "shaderpipe_kernels.options:KernelOptions")]
 
 
-@hookimpl
 def shaderpipe_commands() -> list[Command]:
     summary = "say which loops of a .shade.ts file run on the GPU, and why the others do not"
     return [Command("kernels", summary, "shaderpipe_kernels.command:configure", "shaderpipe_kernels.command:run")]

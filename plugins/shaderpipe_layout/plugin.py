@@ -1,15 +1,13 @@
 """What this package supplies to the host."""
 
-from shaderpipe.hooks import Command, Pass, hookimpl
+from shaderpipe.hooks import Command, Pass
 
 
-@hookimpl
 def shaderpipe_commands() -> list[Command]:
     summary = "show a struct's layout, check a host struct against a shader's, or generate one"
     return [Command("layout", summary, "shaderpipe_layout.command:configure", "shaderpipe_layout.command:run")]
 
 
-@hookimpl
 def shaderpipe_passes() -> list[Pass]:
     return [
         Pass(

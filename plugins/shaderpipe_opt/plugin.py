@@ -1,6 +1,6 @@
 """What this package supplies to the host."""
 
-from shaderpipe.hooks import STRUCTURED, Pass, hookimpl
+from shaderpipe.hooks import STRUCTURED, Pass
 
 _SUMMARIES = {
     "group-arrays": "turn flattened groupshared arrays back into arrays of vectors",
@@ -13,7 +13,6 @@ _SUMMARIES = {
 }
 
 
-@hookimpl
 def shaderpipe_passes() -> list[Pass]:
     return [
         Pass(name, summary, f"shaderpipe_opt.{name.replace('-', '_')}:run", needs=(STRUCTURED,))

@@ -1,18 +1,16 @@
 """What this package supplies to the host."""
 
-from shaderpipe.hooks import EMITTED, STRUCTURED, Pass, Reader, Source, Target, hookimpl
+from shaderpipe.hooks import EMITTED, STRUCTURED, Pass, Reader, Source, Target
 
 
 def _is_spirv(source: Source) -> bool:
     return source.data[:4] in (b"\x03\x02\x23\x07", b"\x07\x23\x02\x03")
 
 
-@hookimpl
 def shaderpipe_readers() -> list[Reader]:
     return [Reader("spirv", "SPIR-V", _is_spirv, "shaderpipe_spirv.reader:read", (".spv",), priority=10)]
 
 
-@hookimpl
 def shaderpipe_passes() -> list[Pass]:
     return [
         Pass(
@@ -27,6 +25,5 @@ def shaderpipe_passes() -> list[Pass]:
     ]
 
 
-@hookimpl
 def shaderpipe_targets() -> list[Target]:
     return [Target("spirv", "SPIR-V", ".spv", lambda job: job.spirv)]

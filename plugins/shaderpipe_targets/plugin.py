@@ -1,6 +1,6 @@
 """What this package supplies to the host."""
 
-from shaderpipe.hooks import Pass, hookimpl
+from shaderpipe.hooks import Pass
 
 
 def _pass(name: str, module: str, summary: str, options: str = "") -> Pass:
@@ -9,7 +9,6 @@ def _pass(name: str, module: str, summary: str, options: str = "") -> Pass:
     )
 
 
-@hookimpl
 def shaderpipe_passes() -> list[Pass]:
     return [
         _pass("specialize-calls", "specialize_calls", "copy each function for the resources that it is called with"),

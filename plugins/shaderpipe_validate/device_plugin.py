@@ -1,6 +1,6 @@
 """Registers the executors and `shaderpipe doctor`."""
 
-from shaderpipe.hooks import Command, Executor, Program, Section, hookimpl
+from shaderpipe.hooks import Command, Executor, Program, Section
 
 _PACKAGE = "shaderpipe_validate"
 GLSLANG = Program(
@@ -17,7 +17,6 @@ TINT = Program(
 )
 
 
-@hookimpl
 def shaderpipe_executors() -> list[Executor]:
     return [
         Executor("wgpu", "wgpu, which translates again through naga", f"{_PACKAGE}.executors.wgpu.device:WgpuDevice"),
@@ -26,17 +25,14 @@ def shaderpipe_executors() -> list[Executor]:
     ]
 
 
-@hookimpl
 def shaderpipe_programs() -> list[Program]:
     return [GLSLANG, TINT]
 
 
-@hookimpl
 def shaderpipe_sections() -> list[Section]:
     return [Section(GLSLANG.name, "where glslang is, and its time limit", "shaderpipe.external:ProgramOptions")]
 
 
-@hookimpl
 def shaderpipe_commands() -> list[Command]:
     summary = "list the adapters, programs and libraries, and how to install what is missing"
     return [Command("doctor", summary, f"{_PACKAGE}.doctor:configure", f"{_PACKAGE}.doctor:run")]

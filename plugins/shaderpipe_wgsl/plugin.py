@@ -1,6 +1,6 @@
 """What this package supplies to the host."""
 
-from shaderpipe.hooks import STRUCTURED, Pass, Section, Target, hookimpl
+from shaderpipe.hooks import STRUCTURED, Pass, Section, Target
 
 _PASSES = (
     # First, so that the others see every use of a resource.
@@ -18,13 +18,11 @@ _PASSES = (
 )
 
 
-@hookimpl
 def shaderpipe_targets() -> list[Target]:
     write, linkage = "shaderpipe_wgsl.target:write", "shaderpipe_wgsl.linkage:linkage"
     return [Target("wgsl", "WGSL, for WebGPU", ".wgsl", write, (STRUCTURED,), passes=_PASSES, linkage=linkage)]
 
 
-@hookimpl
 def shaderpipe_passes() -> list[Pass]:
     return [
         Pass(
@@ -34,6 +32,5 @@ def shaderpipe_passes() -> list[Pass]:
     ]
 
 
-@hookimpl
 def shaderpipe_sections() -> list[Section]:
     return [Section("wgsl", "what WGSL output may use beyond core WebGPU", "shaderpipe_wgsl.options:WgslOptions")]

@@ -6,10 +6,11 @@ import sys
 
 import pytest
 
+from shaderpipe import extensions
+from shaderpipe.registry import Registry
 from support.tools import FIXTURES
 
 SEARCH = FIXTURES / "build/search.dxil"
-# Prints the modules that the program has run. One that is postponed has no `__builtins__` yet.
 LISTING = """
 import sys
 before = set(sys.modules)
@@ -17,13 +18,12 @@ from shaderpipe.__main__ import run
 try:
     run()
 finally:
-    added = {name: vars(module) for name, module in sys.modules.items() if name not in before}
-    print(*(name for name, names in added.items() if "__builtins__" in names or not names.get("__cached__")))
+    print(*set(sys.modules) - before)
 """
 UNUSED = {
     *("copy", "dataclasses", "gettext", "hashlib", "importlib.metadata", "json", "locale", "logging"),
     *("multiprocessing", "networkx", "numpy", "pathlib", "shutil", "subprocess", "tempfile", "threading", "tokenize"),
-    *("tomli", "weakref", "wgpu"),
+    *("inspect", "pluggy", "tomli", "weakref", "wgpu"),
     *("shaderpipe.api", "shaderpipe.plugin_files", "shaderpipe.analysis.verifier", "shaderpipe.text"),
     *("shaderpipe_dxil.dxbc", "shaderpipe_dxil.hlsl", "shaderpipe_dxil.llvm.text", "shaderpipe_dxil.program.dxc"),
 }
@@ -45,7 +45,7 @@ def python(project, *arguments):
 )
 def test_the_default_path_imports_nothing_that_it_can_do_without(project, command, also_unused):
     modules = set(python(project, "-c", LISTING, *command).splitlines()[-1].split())
-    assert {"pluggy", "argparse", "shaderpipe_spirv.emit"} <= modules
+    assert {"argparse", "shaderpipe_spirv.emit"} <= modules
     assert modules & (UNUSED | also_unused) == set()
 
 
@@ -59,6 +59,16 @@ def test_a_plugin_has_an_ordinary_python(project):
     project.write("log.toml", "plugins = ['log.py']")
     project.run("compile", SEARCH, "-o", "a.spv", "--config", "log.toml")
     assert (project.root / "log.txt").read_text() == "def find"
+
+
+def test_our_plugins_supply_the_same_through_pluggy(project):
+    """Which also checks the names and the signatures of their hooks."""
+    project.write("empty.py", "")
+    direct, managed = Registry(), Registry((str(project.root / "empty.py"),))
+    assert (direct.has_others, managed.has_others) == (False, True)
+    for name in ["Command", "Executor", "Pass", "Program", "Reader", "Scheduler", "Section", "Structurizer", "Target"]:
+        kind = getattr(extensions, name)
+        assert list(direct.all(kind)) == list(managed.all(kind)) != []
 
 
 def test_exit_handlers_run(project):
