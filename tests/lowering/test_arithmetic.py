@@ -99,8 +99,10 @@ def test_conversions():
     ]
 
 
-def test_a_round_trip_through_16_bits_rounds():
-    assert evaluate("arithmetic.round_trip", np.float32([[1 + 2**-13, 0, 0, 0]]), "f4", 1).tolist() == [[1]]
+@pytest.mark.parametrize("name", ["arithmetic.round_trip", "arithmetic.cast_trip"])
+def test_a_round_trip_through_16_bits_rounds(name):
+    assert evaluate(name, np.float32([[1 + 2**-13, 0, 0, 0]]), "f4", 1).tolist() == [[1]]
+    assert "OpBitFieldUExtract" in disassemble(spirv(name)), "NVIDIA's driver sees through anything less"
 
 
 def test_packed_bytes():

@@ -29,7 +29,9 @@ _FUNCTIONS: Final = (
     GLSL.FindSMsb,
     GLSL.FindUMsb,
 )
-_COPIES: Final = (Op.CompositeExtract, Op.CompositeConstruct, Op.VectorShuffle, Op.Bitcast, Op.Select, Op.FNegate)
+_COPIES: Final = (
+    Op.CompositeExtract, Op.CompositeConstruct, Op.VectorShuffle, Op.Bitcast, Op.BitFieldUExtract, Op.Select, Op.FNegate
+)  # fmt: skip
 _BUILT_INS: Final = (BuiltIn.SampleId, BuiltIn.SamplePosition, BuiltIn.PointCoord)
 _SEEN: Final = OpSet([Op.FConvert, Op.ExtInst, Op.Load, Op.BitCount])
 

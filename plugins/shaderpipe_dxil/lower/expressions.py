@@ -224,7 +224,18 @@ def cast(context: Context, instruction: llvm.Instruction) -> Inst:
         if numerics.is_exact(context, instruction) and width_of(type) == 16:
             return numerics.to_half(context, value, type)
         return context.rounded(Op.FConvert, type, [value])
+    if opcode == llvm.FPEXT and value.op == Op.FConvert and width_of(value.result_type) == 16:
+        halves = [context.component(value, at) for at in range(length_of(type))]
+        value = context.gather([_through_bits(context, half) for half in halves])
     return _to_bool(context, value) if _is_bool(type) else context.convert(type, value)
+
+
+def _through_bits(context: Context, half: Inst) -> Inst:
+    """The same value. NVIDIA's driver otherwise cancels a narrowing against a widening, despite NoContraction."""
+    pair = context.gather([half, context.splat(half.result_type, 0)])
+    word = context.bitcast(context.uint, pair)
+    word = context.emit(Op.BitFieldUExtract, context.uint, [word, context.u32(0), context.u32(16)])
+    return context.component(context.bitcast(pair.result_type, word), 0)
 
 
 def _scalar(type: llvm.Type) -> llvm.Type:
