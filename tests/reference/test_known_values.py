@@ -117,6 +117,11 @@ def test_only_atomics_that_commute_have_one_result():
     assert found == [sum(WORDS), 97, None, *(each | 1 for each in range(8, 16)), *range(8, 16)]
 
 
+def test_a_quads_vote_is_open_unless_all_four_lanes_run():
+    result = run("voting", [0, 0, 1, 0, 1, 0, 0, 0], wave_size=8)
+    assert certain(result.resources[RESULTS]) == [1] * 4 + [None] * 3
+
+
 def test_waves_have_the_devices_size():
     assert certain(run("waves", wave_size=4).resources[RESULTS]) == [0, 401, 1, 401, 0, 1205, 9, 1205]
     assert certain(run("waves", wave_size=32).resources[RESULTS]) == [0, 1601, 1, 1601, 6, 1601, 15, 1601]

@@ -71,6 +71,8 @@ def check_shader(context: Context, shader: Shader) -> None:
             context.require(features[0], f"the shader's {name}")
         if name.startswith("GroupNonUniform") and not context.wave_stages & stage_bit(shader.stage):
             raise RefusedError(f"{context.adapter.name} has no wave operations in the {shader.stage} stage")
+        if name.startswith("ComputeDerivativeGroup") and shader.stage != "compute":
+            context.require("meshAndTaskShaderDerivatives", f"a derivative in the {shader.stage} stage")
     if shader.stage == "compute":
         context.within("maxComputeWorkGroupInvocations", math.prod(shader.group_size))
         for needed, allowed in zip(shader.group_size, context.limits.maxComputeWorkGroupSize, strict=False):

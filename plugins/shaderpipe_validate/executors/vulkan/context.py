@@ -56,6 +56,8 @@ _UNDECLARED = {
     "VK_KHR_shader_quad_control": (1000235000, "shaderQuadControl"),
     "VK_KHR_shader_float_controls2": (1000528000, "shaderFloatControls2"),
 }
+# VkPhysicalDeviceComputeShaderDerivativesPropertiesKHR, likewise.
+_DERIVATIVE_PROPERTIES = 1000511000
 # These cost time or privileges, and no shader needs them.
 _UNWANTED = ("CaptureReplay", "MultiDevice", "protectedMemory")
 _WAVE_OPERATIONS = ("", "Vote", "Arithmetic", "Ballot", "Shuffle", "ShuffleRelative", "Clustered", "Quad")
@@ -146,6 +148,8 @@ class Context:
         known = EXTENSIONS | ({} if self.has_1_3 else _BEFORE_1_3) | dict.fromkeys(_UNDECLARED, "")
         extensions = sorted(filter(self.wants, {text(item.extensionName) for item in offered} & known.keys()))
         self.features = set(extensions) | self._shader_properties()
+        if "VK_KHR_compute_shader_derivatives" in extensions and self._has_mesh_derivatives():
+            self.features.add("meshAndTaskShaderDerivatives")
         if self.has_1_3:
             self.features.add("VK_KHR_shader_non_semantic_info")
         queue = self.scope.new(
@@ -171,6 +175,11 @@ class Context:
         self.wave_stages = int(waves.supportedStages)
         found = {f"subgroup{name}" for bit, name in enumerate(_WAVE_OPERATIONS) if waves.supportedOperations >> bit & 1}
         return found | {name for name in dir(floats) if name.startswith("shader") and getattr(floats, name)}
+
+    def _has_mesh_derivatives(self) -> bool:
+        inner = self.scope.new("PhysicalDeviceShaderDrawParametersFeatures", sType=_DERIVATIVE_PROPERTIES)
+        self.call.GetPhysicalDeviceProperties2(self.physical, self.scope.new("PhysicalDeviceProperties2", pNext=inner))
+        return bool(inner.shaderDrawParameters)
 
     def _feature_chain(self, names: set[str], extensions: list[str]) -> Any:
         core = ["Vulkan11Features", "Vulkan12Features", "Vulkan13Features"][: 2 + self.has_1_3]

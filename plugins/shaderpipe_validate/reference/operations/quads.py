@@ -17,11 +17,15 @@ def _own_corner(machine: Machine) -> Any:
     return (machine.quads == machine.index[:, None]).argmax(1)
 
 
-def _read(machine: Machine, value: Value, corner: Any) -> Value:
+def _is_absent(machine: Machine, corner: Any) -> Any:
     lanes = machine.quads[machine.index, corner]
     is_absent = (lanes < 0) | ~(machine.mask & ~machine.unsure)[lanes]
     machine.explain(is_absent, "a derivative or a quad operation where not all of the quad is running")
-    return forget(is_absent & machine.mask, value.at(lanes))
+    return is_absent & machine.mask
+
+
+def _read(machine: Machine, value: Value, corner: Any) -> Value:
+    return forget(_is_absent(machine, corner), value.at(machine.quads[machine.index, corner]))
 
 
 def derivative(machine: Machine, value: Value, axis: int, fine: bool) -> Value:
@@ -52,4 +56,6 @@ def _vote(_: Site, machine: Machine, value: Value, wants_all: Value) -> Value:
     if machine.quads is None:
         return undefined(np.bool_)
     votes = (_read(machine, value, corner) for corner in range(4))
-    return functools.reduce(integers.bit_and if number(wants_all) else integers.bit_or, votes)
+    result = functools.reduce(integers.bit_and if number(wants_all) else integers.bit_or, votes)
+    # Even where the lanes that run would settle it.
+    return forget(functools.reduce(np.logical_or, (_is_absent(machine, corner) for corner in range(4))), result)
