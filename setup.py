@@ -20,6 +20,12 @@ COMPILED_FOLDERS = [
     "structurizer",
     *(f"plugins/shaderpipe_{name}" for name in ("dxil", "bind", "spirv", "flow", "opt", "targets", "wgsl")),
 ]
+# Of shaderpipe_cross, only those that visit every instruction or name.
+COMPILED_FILES = [
+    *(f"plugins/shaderpipe_cross/{name}.py" for name in ("support", "names", "variables", "pinning", "signs")),
+    *(f"plugins/shaderpipe_cross/glsl/{name}.py" for name in ("built_ins", "indices", "expansions", "precision")),
+    *(f"plugins/shaderpipe_cross/msl/{name}.py" for name in ("slots", "floats")),
+]
 # pluggy and the options checker inspect Python functions and classes; the rest would gain nothing.
 INTERPRETED_FILES = {"__init__.py", "plugin.py", "options.py", "spv.py", "grammar_tables.py"}
 # A module opts out with this line.
@@ -29,7 +35,7 @@ WHOLE_PROGRAM = ["-flto=auto", "-fno-semantic-interposition", "-fno-plt"]
 
 
 def compiled_sources() -> list[str]:
-    return sorted(
+    return COMPILED_FILES + sorted(
         path.as_posix()
         for folder in COMPILED_FOLDERS
         for path in Path(folder).rglob("*.py")
