@@ -1,6 +1,6 @@
 """The CPU time of a cold build for SPIR-V, GLSL, MSL and WGSL together, against that of one for SPIR-V alone.
 
-    python benchmarks/all_targets.py SAMPLES [--library libspirv-cross-c-shared.so] [--each]
+    python benchmarks/all_targets.py SAMPLES [--library PATH/libspirv-cross-c-shared.so.0] [--each]
 
 Both run on one core, with no cache, over the shaders that all four targets accept. Child processes count.
 """
