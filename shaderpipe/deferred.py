@@ -21,7 +21,7 @@ class _Factory:
 
 
 def field(*, default_factory: Callable[[], Value]) -> Value:
-    """As `dataclasses.field`."""
+    """As `dataclasses.field`, with `hash=False`: options that hold a dict can still be a cache's key."""
     return cast(Value, _Factory(default_factory))
 
 
@@ -92,6 +92,6 @@ def _complete(subclass: type) -> type:
         if "__dataclass_params__" not in vars(kind):
             for name, default in kind._defaults.items():
                 if isinstance(default, _Factory):
-                    setattr(kind, name, dataclasses.field(default_factory=default.make))
+                    setattr(kind, name, dataclasses.field(default_factory=default.make, hash=False))
             dataclasses.dataclass(frozen=True)(kind)
     return kind

@@ -24,4 +24,5 @@ class PushOptions(Deferred):
 
 
 class BaseOptions(PushOptions, Deferred):
+    set: int = 0  # a deferred class inherits no field
     binding: int = 639

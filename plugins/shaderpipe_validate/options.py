@@ -19,8 +19,8 @@ class ValidateOptions:
     # X, or X, Y, or X, Y, Z. Empty lets each round choose.
     groups: tuple[int, ...] = ()
     # By register, name or "SET:BINDING": what a resource holds before the run, and what it must hold after.
-    buffers: dict[str, FilePath] = field(default_factory=dict)
-    expect: dict[str, FilePath] = field(default_factory=dict)
+    buffers: dict[str, FilePath] = field(default_factory=dict, hash=False)
+    expect: dict[str, FilePath] = field(default_factory=dict, hash=False)
     seed: int = 0
     # The most sets of inputs to try.
     rounds: int = 128

@@ -5,7 +5,10 @@ import dataclasses
 
 import pytest
 
+from shaderpipe.config import Config
 from shaderpipe.deferred import Deferred, field
+from shaderpipe.hooks import Pass, Section
+from shaderpipe.options import field_types
 
 
 def ordinary():
@@ -13,7 +16,7 @@ def ordinary():
     class Table:
         size: int
         name: str = "a"
-        more: tuple[int, ...] = dataclasses.field(default_factory=lambda: (1,))
+        more: tuple[int, ...] = dataclasses.field(default_factory=lambda: (1,), hash=False)
 
         def __post_init__(self):
             if self.size < 0:
@@ -91,3 +94,13 @@ def test_instances_share_no_default():
         names: dict[str, int] = field(default_factory=dict)
 
     assert Table().names is not Table().names
+
+
+def test_every_table_takes_all_of_its_fields_and_can_be_a_key():
+    config = Config.load()
+    names = [*config.registry.all(Pass), *config.registry.all(Section)]
+    tables = {config.options(name): name for name in names}
+    del tables[None]
+    assert {"base-uniform", "bindings", "glsl"} <= set(tables.values())
+    for options, name in tables.items():
+        assert list(field_types(type(options))) == [each.name for each in dataclasses.fields(options)], name

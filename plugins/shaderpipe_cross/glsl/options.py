@@ -34,7 +34,7 @@ class GlslOptions:
     partitioning: Literal["integer", "pow2", "fractional_odd", "fractional_even"] | None = None
     output_topology: Literal["point", "line", "triangle_cw", "triangle_ccw"] | None = None
     # Values for specialization constants, by id or by name.
-    constants: dict[str, object] = field(default_factory=dict)
+    constants: dict[str, object] = field(default_factory=dict, hash=False)
     limits: Limits = field(default_factory=Limits)
 
     def __post_init__(self) -> None:

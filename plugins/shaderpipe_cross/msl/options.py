@@ -25,7 +25,7 @@ class MslOptions:
     slots: Literal["packed", "register", "sdl3"] = "packed"
     # These two serve `slots = "register"`. A resource's own slot goes by its name.
     shift: Shifts = field(default_factory=Shifts)
-    resource: dict[str, int] = field(default_factory=dict)
+    resource: dict[str, int] = field(default_factory=dict, hash=False)
     # The length that an unbounded array is declared with.
     unbounded_length: int = 1024
     arguments: tuple[str, ...] = ()
