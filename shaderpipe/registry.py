@@ -252,11 +252,11 @@ def _new_manager() -> pluggy.PluginManager:
 
 def _marked(plugin: ModuleType) -> ModuleType:
     """One of our own plugins, whose hooks are known by their names alone, as pluggy wants it."""
-    from shaderpipe.hooks import hookimpl
+    import pluggy
 
     for name, function in vars(plugin).items():
         if name.startswith("shaderpipe_") and callable(function):
-            hookimpl(function)
+            pluggy.HookimplMarker("shaderpipe")(function)
     return plugin
 
 
