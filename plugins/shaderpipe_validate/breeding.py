@@ -13,6 +13,7 @@ from shaderpipe_validate.case import Case, data_of, key_of
 from shaderpipe_validate.comparison import words_of
 from shaderpipe_validate.draws import any_style
 from shaderpipe_validate.inputs import Inputs
+from shaderpipe_validate.reference.coverage import Swap
 
 # More lanes cost the reference little, up to about this many.
 _MOST_THREADS = 512
@@ -41,10 +42,20 @@ def breed(inputs: Inputs, parent: Case, round: int, random: Any, is_bold: bool, 
     return parent._replace(round=round, resources=resources, groups=groups, inputs=varyings)
 
 
-def with_number(inputs: Inputs, parent: Case, round: int, old: Any, new: Any, random: Any) -> Case | None:
-    """`old` becomes `new` in one made-up resource or input. None if none holds it, as a number of its type."""
-    is_float = old.dtype.kind == "f"
-    kind, old, new = contents.FLOAT if is_float else contents.INTEGER, old.view("<u4"), new.view("<u4")
+def crossed(parent: Case, mate: Case, round: int, random: Any) -> Case:
+    """Each resource and input is one of theirs, so that ways which were taken apart may be taken together."""
+
+    def mixed(own: dict[Any, Any], other: dict[Any, Any]) -> dict[Any, Any]:
+        return {key: other[key] if random.random() < 0.5 else each for key, each in own.items()}
+
+    resources, inputs = mixed(parent.resources, mate.resources), mixed(parent.inputs, mate.inputs)
+    return parent._replace(round=round, resources=resources, inputs=inputs)
+
+
+def with_number(inputs: Inputs, parent: Case, round: int, swap: Swap, random: Any) -> Case | None:
+    """Makes the swap in one made-up resource or input. None if none holds the old number, as one of its type."""
+    is_float = swap.old.dtype.kind == "f"
+    kind, old, new = contents.FLOAT if is_float else contents.INTEGER, swap.old.view("<u4"), swap.new.view("<u4")
 
     def places(slot: Slot, resource: Resource) -> Any:
         format = getattr(resource, "format", "")
@@ -66,17 +77,18 @@ def with_number(inputs: Inputs, parent: Case, round: int, old: Any, new: Any, ra
     ]
     # A small number is in most large buffers, so one that is among a few constants more likely came from there.
     constants = [slot for slot in slots if needs[slot].kind in _CONSTANTS]
-    if not (choices := [*constants * 4, *slots, *varyings]):
+    others = [*(slot for slot in slots if slot not in constants), *varyings]
+    if not (choices := constants if swap.is_uniform and constants else others):
         return None
     chosen = choices[random.integers(len(choices))]
     if isinstance(chosen, str):
         words = parent.inputs[chosen]
         return parent._replace(round=round, inputs=parent.inputs | {chosen: np.where(words == old, new, words)})
-    first, *others = parent.resources[chosen]
+    first, *rest = parent.resources[chosen]
     words, at = words_of(data_of(first)).copy(), places(chosen, first)
     # Another constant may be equal by chance, and be what leads to the comparison.
     words[random.choice(at) if chosen in constants else at] = new
-    return parent._replace(round=round, resources=parent.resources | {chosen: [_holding(first, words), *others]})
+    return parent._replace(round=round, resources=parent.resources | {chosen: [_holding(first, words), *rest]})
 
 
 def _holding(resource: Any, words: Any) -> Any:

@@ -23,7 +23,7 @@ from shaderpipe_validate.judges.judge import CutShortError, Finding, Judge, Mean
 from shaderpipe_validate.judges.launches import Part, launch_of, parts_of
 from shaderpipe_validate.needs import Need
 from shaderpipe_validate.reference import model
-from shaderpipe_validate.reference.coverage import leads, shown_ways, taken_ways
+from shaderpipe_validate.reference.coverage import Swap, leads, shown_ways, taken_ways
 from shaderpipe_validate.reference.expected import ALL_BITS, Expected
 from shaderpipe_validate.reference.interpreter import Reference
 from shaderpipe_validate.routes.route import Route
@@ -139,7 +139,7 @@ class Interpreted(Meaning):
                     words[part.at] = part.expected.words.reshape(-1)
             self.results[key] = words.tobytes()[: len(places[key].initial)]
 
-    def leads(self) -> Mapping[Any, Sequence[tuple[Any, Any]]]:
+    def leads(self) -> Mapping[Any, Sequence[Swap]]:
         return leads(self._result)
 
     def judge(self, actual: Results) -> Finding:

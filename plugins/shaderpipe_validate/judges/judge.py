@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 from shaderpipe.engine import OutOfFuelError
 from shaderpipe_validate.case import Case, Results
 from shaderpipe_validate.comparison import Flags, Place, shown
+from shaderpipe_validate.reference.coverage import Swap
 
 Places = dict[Hashable, Place]
 ORDER = "the order in which invocations run"
@@ -50,8 +51,8 @@ class Meaning(ABC):
     def judge(self, actual: Results) -> Finding:
         """Places that `actual` lacks are passed over."""
 
-    def leads(self) -> Mapping[Any, Sequence[tuple[Any, Any]]]:
-        """For ways that were passed by: 32-bit numbers that were compared, each with one that may take the way."""
+    def leads(self) -> Mapping[Any, Sequence[Swap]]:
+        """For each way that was passed by: changes to the inputs that may take it."""
         return {}
 
     def name_race(self, label: str, offset: int, one: tuple[int, ...], other: tuple[int, ...] | None) -> None:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -11,8 +11,13 @@ from shaderpipe_dxil.program import llvm
 from shaderpipe_validate.reference.expected import ALL_BITS
 from shaderpipe_validate.reference.model import Result, Way
 
-# Two 32-bit numpy scalars of one type: a number, and another to put in its place.
-Swap = tuple[Any, Any]
+
+class Swap(NamedTuple):
+    # 32-bit numpy scalars of one type: a number that was compared, and another to put in its place.
+    old: Any
+    new: Any
+    # Whether it is the same for all lanes, as a constant buffer's is.
+    is_uniform: bool
 
 
 def is_comparison(inst: llvm.Instruction) -> bool:
@@ -39,16 +44,31 @@ def leads(result: Result) -> dict[Way, list[Swap]]:
     """For each way that was passed by: what was compared, each time with a number that may take the way instead."""
     found: dict[Way, list[Swap]] = {}
     taken = set(taken_ways(result))
-    for inst, numbers in result.operands.items():
+    for inst, operands in result.operands.items():
+        numbers = [number for number, _ in operands]
         if not numbers or numbers[0].itemsize != 4 or not all(map(_is_ordinary, numbers)):
             continue
         if is_comparison(inst):
-            sides = [side for side in (0, 1) if not isinstance(inst.operands[side], llvm.Constant)]
-            swaps = [(numbers[side], _beside(numbers[1 - side], step)) for step in (0, 1, -1) for side in sides]
-            found[inst, 0] = found[inst, 1] = swaps
+            found[inst, 0] = found[inst, 1] = [
+                Swap(number, _beside(numbers[1 - side], step), is_uniform)
+                for side, (number, is_uniform) in enumerate(operands)
+                if not isinstance(inst.operands[side], llvm.Constant)
+                for step in _steps(llvm.PREDICATES[inst.predicate], number, numbers[1 - side])
+            ]
         else:
-            found |= {(inst, at): [(numbers[0], _beside(np.int64(case), 0))] for at, case in enumerate(inst.indices, 1)}
+            for at, case in enumerate(inst.indices, 1):
+                found[inst, at] = [Swap(numbers[0], np.uint32(case & ALL_BITS), operands[0][1])]
     return {way: swaps for way, swaps in found.items() if way not in taken}
+
+
+def _steps(predicate: str, number: Any, other: Any) -> tuple[int, ...]:
+    """Where `number` must lie for the answer to change: below `other`, at it, or above it."""
+    is_equality = predicate.endswith(("eq", "ne"))
+    if number == other:
+        return (1,) if is_equality else (1, -1)
+    if predicate.startswith("s"):
+        number, other = number.view(np.int32), other.view(np.int32)
+    return (0 if is_equality else 1 if number < other else -1,)
 
 
 def _is_ordinary(number: Any) -> bool:

@@ -75,7 +75,8 @@ class Lanes:
     def note_operands(self, inst: llvm.Instruction, values: list[Any]) -> None:
         noted = self.run.result.operands
         if inst not in noted:
-            noted[inst] = [each.data[self.mask.argmax() % len(each.data)] for each in values if type(each) is Value]
+            arrays = [each.data for each in values if type(each) is Value]
+            noted[inst] = [(each[self.mask.argmax() % len(each)], len(each) == 1) for each in arrays]
 
     def site_number(self) -> int:
         return -1 if self.site is None else self.run.sites.setdefault(self.site, len(self.run.sites))
