@@ -74,7 +74,7 @@ class Check:
                 self._endless += 1
             except UnfitInputsError as error:
                 self._unfit = error
-            is_hopeless = len(STYLES) <= number + 1 == self._endless
+            is_hopeless = len(STYLES) <= number + 1 == self._endless and not self._search.has_ended
             if is_hopeless or (self._search.is_done and (self._conclusive or number + 1 >= _STUBBORN_ROUNDS)):
                 break
         self._conclude()

@@ -81,14 +81,14 @@ class Search:
         return case._replace(allowance=min(max(_SMALL_COST, allowance), _ALL_FUEL) if number else _ALL_FUEL)
 
     def retry(self, case: Case, ways: Collection[Hashable]) -> Case | None:
-        """A style that was cut short gets all the fuel if it went somewhere new, until that has once been in vain."""
+        """A round that was cut short gets all the fuel if it went somewhere new, until that has once been in vain."""
         before, self._spent = self._spent, self._subject.judge.spent
         self._overruns += 1
-        if case.round >= len(STYLES):
-            return None
+        is_late = case.round >= len(STYLES)
         if case.allowance == _ALL_FUEL:
-            self._has_wasted_fuel, self._limit = True, self._limit + self._spent - before
-        is_promising = not is_wild(case.round) and not self._prices.keys() >= set(ways)
+            self._has_wasted_fuel = True
+            self._limit += 0 if is_late else self._spent - before
+        is_promising = (is_late or not is_wild(case.round)) and not self._prices.keys() >= set(ways)
         if is_promising and not self._has_wasted_fuel and self._spent < self._limit:
             return case._replace(allowance=_ALL_FUEL)
         return None
@@ -162,6 +162,11 @@ class Search:
                 holders[way].append(parent)
                 if len(holders[way]) <= _WANTED_ROUNDS:
                     self._fruitful = self._rounds
+
+    @property
+    def has_ended(self) -> bool:
+        """Whether the reference has run any round to its end."""
+        return bool(self._blocks)
 
     @property
     def is_done(self) -> bool:

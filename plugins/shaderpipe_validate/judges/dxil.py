@@ -67,7 +67,7 @@ class Interpreter(Judge):
             result = self._reference.run(launch_of(case, self.bench), resources, freedom)
         except model.StepLimitError as error:
             self.spent += min(error.result.steps, steps) / budget
-            raise CutShortError(error.message, taken_ways(error.result)) from error
+            raise CutShortError(error.message, taken_ways(error.result.earlier_ways + error.result.ways)) from error
         except model.UnusableInputsError as error:
             raise UnfitInputsError(error.message, hint=error.hint) from error
         self.spent += result.steps / budget
@@ -131,7 +131,7 @@ class Interpreted(Meaning):
         # A resource with none must stay as it was. Any other place with none is not judged.
         self._parts = parts
         self.reached, self.hazards = set(result.reached), result.hazards
-        self.ways, self.shown = taken_ways(result), shown_ways(result)
+        self.ways, self.shown = taken_ways(result.ways), shown_ways(result)
         for key in parts.keys() & places.keys():
             words = words_of(places[key].initial).copy()
             for part in parts[key]:

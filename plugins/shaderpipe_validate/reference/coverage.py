@@ -35,15 +35,15 @@ def count_ways(instructions: Iterable[llvm.Instruction]) -> int:
     return total
 
 
-def taken_ways(result: Result) -> list[Way]:
+def taken_ways(batches: Iterable[tuple[Any, dict[Way, Any]]]) -> list[Way]:
     """In the order in which they were first taken, so that a search that follows them can be repeated."""
-    return list({way: None for _, taken in result.ways for way in taken})
+    return list({way: None for _, taken in batches for way in taken})
 
 
 def leads(result: Result) -> dict[Way, list[Swap]]:
     """For each way that was passed by: what was compared, each time with a number that may take the way instead."""
     found: dict[Way, list[Swap]] = {}
-    taken = set(taken_ways(result))
+    taken = set(taken_ways(result.ways))
     for inst, operands in result.operands.items():
         numbers = [number for number, _ in operands]
         if not numbers or numbers[0].itemsize != 4 or not all(map(_is_ordinary, numbers)):

@@ -93,10 +93,10 @@ class Reference:
     def run(self, launch: Launch, resources: Resources, freedom: Freedom = _ANY_DEVICE) -> Result:
         """Raises `UnusableInputsError` or `UnsupportedError`."""
         hindsights: dict[Any, Hindsight] = {}
-        steps = 0
+        earlier = Result()
         for _ in range(_MOST_RUNS):
             run, descriptors = (
-                Run(freedom, Result(steps=steps)),
+                Run(freedom, Result(steps=earlier.steps, earlier_ways=earlier.ways)),
                 Descriptors(resources, 2 if self._declared.native else 4, hindsights),
             )
             new_machine = functools.partial(Machine, run, self._declared, descriptors)
@@ -104,7 +104,7 @@ class Reference:
                 _STAGES[self.stage](Context(self.shader, run, self._operations, new_machine, self._call), launch).run()
                 if not any(each.grew for each in hindsights.values()):
                     return _finish(run, descriptors)
-            steps = run.result.steps
+            earlier = run.result
             for each in hindsights.values():
                 each.grew = False
         raise UnusableInputsError("with these inputs, one race leads to another")

@@ -139,6 +139,8 @@ class Result:
     reached: set[tuple[str, int]] = field(default_factory=set)
     # For each batch of lanes: their invocations, and which of them are sure to have gone each way.
     ways: list[tuple[Any, dict[Way, Any]]] = field(default_factory=list)
+    # Those of the run before, which found a race and so was done again.
+    earlier_ways: list[tuple[Any, dict[Way, Any]]] = field(default_factory=list)
     # The numbers that each comparison and switch first met in one lane, and whether each is one for all lanes.
     operands: dict[llvm.Instruction, list[tuple[Any, bool]]] = field(default_factory=dict)
     # Why words are undefined: "a race on u0".
