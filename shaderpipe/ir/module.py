@@ -221,9 +221,3 @@ def constant_bits(value: Inst) -> int | None:
     if value.op == Op.ConstantTrue:
         return 1
     return 0 if value.op == Op.ConstantFalse else None
-
-
-def is_zero(value: Inst) -> bool:
-    """Whether it is a scalar constant with no bit set."""
-    bits = constant_bits(value)
-    return bits is not None and not bits

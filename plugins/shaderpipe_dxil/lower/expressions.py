@@ -5,12 +5,13 @@ from __future__ import annotations
 from typing import Final
 
 from shaderpipe.ir.core import Inst, Operand
-from shaderpipe.ir.module import constant_bits, is_zero
+from shaderpipe.ir.module import constant_bits
 from shaderpipe.ir.spv import Op
 from shaderpipe.ir.types import length_of, scalar_of, width_of
 from shaderpipe_dxil.llvm import model as llvm
 from shaderpipe_dxil.lower import numerics
 from shaderpipe_dxil.lower.context import Context
+from shaderpipe_dxil.lower.values import is_zero
 from shaderpipe_dxil.program.refusals import unsupported
 
 # Those whose low bits depend only on the low bits of their operands.

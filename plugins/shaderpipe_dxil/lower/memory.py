@@ -10,7 +10,7 @@ from __future__ import annotations
 from typing import Final
 
 from shaderpipe.ir.core import Inst, Operand
-from shaderpipe.ir.module import constant_bits, is_zero
+from shaderpipe.ir.module import constant_bits
 from shaderpipe.ir.spv import Capability, Op, Scope, StorageClass
 from shaderpipe.ir.types import length_of, scalar_of, width_of
 from shaderpipe_dxil.llvm import model as llvm
@@ -18,6 +18,7 @@ from shaderpipe_dxil.lower.context import Context
 from shaderpipe_dxil.lower.operation import GROUP_STAGES
 from shaderpipe_dxil.lower.pointer import Pointer
 from shaderpipe_dxil.lower.resources import derived_from, root_of
+from shaderpipe_dxil.lower.values import is_zero
 from shaderpipe_dxil.program.metadata import source_name
 from shaderpipe_dxil.program.refusals import LINK_FIRST, unsupported
 

@@ -168,6 +168,12 @@ class Values(Emitter):
         return [self.component(vector, index) if wanted >> index & 1 else None for index in range(count)]
 
 
+def is_zero(value: Inst) -> bool:
+    """Whether it is a scalar constant with no bit set."""
+    bits = constant_bits(value)
+    return bits is not None and not bits
+
+
 def _is_undefined(value: llvm.Value) -> bool:
     """LLVM leaves float arithmetic on undef unfolded, as it finds it where a variable has no initial value."""
     pending, seen = [value], {value}
