@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
-from shaderpipe.ir.core import Function, Inst, new_mark
+from shaderpipe.ir.core import Function, Inst
 from shaderpipe.ir.spv import Op
-from shaderpipe_opt.packs import Pack, Packs, first_value, is_constant
+from shaderpipe_opt.packs import Homes, Pack, Packs, first_value, is_constant
 
 
 class Column:
     """Scalars that are wanted as one vector. If all are lanes of one `source`, `lanes` says which."""
 
-    def __init__(self, values: list[Inst], home: dict[Inst, Pack]) -> None:
+    def __init__(self, values: list[Inst], home: Homes) -> None:
         self.values = values
         source = home.get(values[0])
         for value in values:
@@ -34,7 +34,7 @@ class Column:
 class Bundle:
     """A pack with its operands. Bundles that use one another are kept or dropped together."""
 
-    def __init__(self, pack: Pack, home: dict[Inst, Pack]) -> None:
+    def __init__(self, pack: Pack, home: Homes) -> None:
         self.pack = pack
         first = pack.members[0]
         places = range(first_value(first), len(first.operands), 2 if first.op == Op.Phi else 1)
@@ -78,7 +78,7 @@ class Bundle:
             first.gain += second.gain
 
 
-def wanted_column(inst: Inst, home: dict[Inst, Pack]) -> Column | None:
+def wanted_column(inst: Inst, home: Homes) -> Column | None:
     """The parts of an instruction that makes a vector from the lanes of one source."""
     if inst.op != Op.CompositeConstruct or inst.result_type.op != Op.TypeVector or inst.annotations is not None:
         return None
@@ -89,10 +89,10 @@ def wanted_column(inst: Inst, home: dict[Inst, Pack]) -> Column | None:
 def worthwhile(function: Function, packs: Packs) -> list[Bundle]:
     """The members of the other packs lose their homes."""
     bundles = {pack: Bundle(pack, packs.home) for pack in packs.found}
-    scalar = _mark_scalar_uses(function, packs, bundles)
+    scalars = _scalar_uses(function, packs.home, bundles)
     for pack, bundle in bundles.items():
         for member in pack.members:
-            if member.mark == scalar:
+            if scalars.has(member):
                 bundle.leader().gain -= 1
         for column in bundle.columns:
             source = column.source
@@ -106,8 +106,8 @@ def worthwhile(function: Function, packs: Packs) -> list[Bundle]:
                 bundles[source].join(bundle)
                 continue
             for extract in column.values:
-                if extract.mark != scalar:
-                    extract.mark = scalar  # it is saved only once
+                if not scalars.has(extract):
+                    scalars.add(extract)  # it is saved only once
                     bundle.leader().gain += 1
     kept: list[Bundle] = []
     for pack, bundle in bundles.items():
@@ -115,29 +115,48 @@ def worthwhile(function: Function, packs: Packs) -> list[Bundle]:
             kept.append(bundle)
         else:
             for member in pack.members:
-                del packs.home[member]
+                packs.home.set(member, None)
     return kept
 
 
-def _mark_scalar_uses(function: Function, packs: Packs, bundles: dict[Pack, Bundle]) -> int:
-    """Mark the values that would still be needed as scalars if every pack were kept."""
-    packed, scalar = new_mark(), new_mark()
-    for pack in bundles:
-        for member in pack.members:
-            member.mark = packed
-    code = [inst for block in function.blocks for inst in block.instructions() if inst.mark != packed]
-    for inst in code:
-        column = wanted_column(inst, packs.home)
+class _Values:
+    """A set of the blocks' instructions."""
+
+    def __init__(self, home: Homes) -> None:
+        self._home = home
+        self._holds = [False] * len(home.code)
+
+    def add(self, value: Inst) -> None:
+        at = self._home.index(value)
+        if at >= 0:
+            self._holds[at] = True
+
+    def add_operands(self, user: Inst) -> None:
+        for operand in user.operands:
+            if isinstance(operand, Inst):
+                self.add(operand)
+
+    def has(self, value: Inst) -> bool:
+        return self._holds[self._home.index(value)]
+
+
+def _scalar_uses(function: Function, home: Homes, bundles: dict[Pack, Bundle]) -> _Values:
+    """The values that would still be needed as scalars if every pack were kept."""
+    scalars = _Values(home)
+    for inst in home.code:
+        column = wanted_column(inst, home)
         if column is None or column.source is None:
-            for operand in inst.operands:
-                if isinstance(operand, Inst):
-                    operand.mark = scalar
+            if not home.is_packed(inst):
+                scalars.add_operands(inst)
         elif column.source.members and column.is_whole(column.source):
             bundles[column.source].gain += 1
+    for block in function.blocks:
+        scalars.add_operands(block.terminator)
     for bundle in bundles.values():
         if bundle.factor is not None:
-            bundle.factor.mark = scalar
+            scalars.add(bundle.factor)
         for each in bundle.columns:
-            for value in each.values if each.source is None else []:
-                value.mark = scalar
-    return scalar
+            if each.source is None:
+                for value in each.values:
+                    scalars.add(value)
+    return scalars

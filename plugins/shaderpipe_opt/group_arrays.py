@@ -16,6 +16,7 @@ from shaderpipe.analysis.dead_code import remove_dead
 from shaderpipe.analysis.effects import writes_memory
 from shaderpipe.ir.core import Function, Inst
 from shaderpipe.ir.emitter import ALL_ONES, Emitter
+from shaderpipe.ir.grammar import OpSet
 from shaderpipe.ir.module import Module, constant_bits
 from shaderpipe.ir.rewriting import rewrite
 from shaderpipe.ir.spv import Op, StorageClass
@@ -24,6 +25,7 @@ from shaderpipe_opt.scope import functions_of
 
 # Vectors of three would be padded. Drivers join pairs by themselves, and a pair's load stopped one from unrolling.
 _WIDTH: Final = 4
+_ACCESSES: Final = OpSet([Op.Load, Op.Store])
 
 
 def run(job: Job, options: None) -> None:
@@ -34,11 +36,10 @@ def run(job: Job, options: None) -> None:
     _survey(functions, module.int_type(), arrays)
     regrouping = _Regrouping()
     for variable, accesses in arrays.items():
-        length = constant_bits(variable.result_type.ref(1).ref(1)) or 1
-        if accesses and length % _WIDTH == 0 and _find_whole_stores(accesses):
-            regrouping.add(module, variable, accesses, length)
+        if accesses and _find_whole_stores(accesses):
+            regrouping.add(module, variable, accesses)
     if regrouping.accesses:
-        rewrite(module, regrouping.rule)
+        rewrite(module, regrouping.rule, _ACCESSES)
         for function in functions:
             remove_dead(function)
 
@@ -47,10 +48,14 @@ def _is_flat_array(variable: Inst) -> bool:
     if variable.op != Op.Variable or variable.literal(0) != StorageClass.Workgroup or len(variable.operands) > 1:
         return False
     array = variable.result_type.ref(1)
-    if array.op != Op.TypeArray or variable.annotations is not None:
+    if array.op != Op.TypeArray or variable.annotations is not None or _length(variable) % _WIDTH:
         return False
     element = array.ref(0)
     return (element.op == Op.TypeFloat or element.op == Op.TypeInt) and element.literal(0) == 32
+
+
+def _length(variable: Inst) -> int:
+    return constant_bits(variable.result_type.ref(1).ref(1)) or 1
 
 
 def _factor(index: Inst) -> int:
@@ -84,10 +89,12 @@ class _Access:
 
 
 def _survey(functions: list[Function], uint: Inst, arrays: dict[Inst, list[_Access]]) -> None:
-    """List each array's accesses, and drop the arrays that are used in any other way."""
+    """List each array's accesses, and drop the arrays that are used in any other way, or at an unknown lane."""
     stretch = 0
     for function in functions:
         for block in function.blocks:
+            if not arrays:
+                return
             stretch += 1
             for inst in block.instructions():
                 for operand in inst.operands:
@@ -98,8 +105,10 @@ def _survey(functions: list[Function], uint: Inst, arrays: dict[Inst, list[_Acce
                             arrays.pop(operand, None)
                     elif operand.op == Op.AccessChain and operand.ref(0) in arrays:
                         plain_length = 1 if inst.op == Op.Load else 2 if inst.op == Op.Store else 0
-                        if len(inst.operands) == plain_length and inst.annotations is None:
-                            arrays[operand.ref(0)].append(_Access(inst, stretch))
+                        is_plain = len(inst.operands) == plain_length and inst.annotations is None
+                        access = _Access(inst, stretch) if is_plain else None
+                        if access is not None and access.stride % _WIDTH == 0:
+                            arrays[operand.ref(0)].append(access)
                         else:
                             del arrays[operand.ref(0)]
                 if inst.op != Op.Store and writes_memory(inst):
@@ -107,7 +116,7 @@ def _survey(functions: list[Function], uint: Inst, arrays: dict[Inst, list[_Acce
 
 
 def _find_whole_stores(accesses: list[_Access]) -> bool:
-    """Whether each access has a known lane, and the stores come in unbroken runs that fill a vector."""
+    """Whether the stores come in unbroken runs that fill a vector."""
     stores: dict[int, _Access] = {}
     first = accesses[0]
     for access in accesses:
@@ -117,7 +126,7 @@ def _find_whole_stores(accesses: list[_Access]) -> bool:
         elif access.inst.op != Op.Store or access.offset % _WIDTH in stores or access.stretch != first.stretch:
             return False
         same_vector = first.base is access.base and first.offset // _WIDTH == access.offset // _WIDTH
-        if access.stride % _WIDTH or access.stride != first.stride or not same_vector:
+        if access.stride != first.stride or not same_vector:
             return False
         if access.inst.op == Op.Store:
             stores[access.offset % _WIDTH] = access
@@ -133,9 +142,10 @@ class _Regrouping:
         # For each array, the vectors that were loaded since its last store, by pointer and stretch.
         self._loaded: dict[Inst, dict[tuple[Inst, int], Inst]] = {}
 
-    def add(self, module: Module, variable: Inst, accesses: list[_Access], length: int) -> None:
+    def add(self, module: Module, variable: Inst, accesses: list[_Access]) -> None:
         vector = module.vector_type(variable.result_type.ref(1).ref(0), _WIDTH)
-        variable.type = module.pointer_type(StorageClass.Workgroup, module.array_type(vector, length // _WIDTH))
+        count = _length(variable) // _WIDTH
+        variable.type = module.pointer_type(StorageClass.Workgroup, module.array_type(vector, count))
         module.globals.remove(variable)
         module.globals.append(variable)
         self._loaded[variable] = {}

@@ -3,13 +3,18 @@
 from __future__ import annotations
 
 from shaderpipe.ir.core import Function, Inst
-from shaderpipe.ir.spv import Decoration, Op
+from shaderpipe.ir.module import Module
+from shaderpipe.ir.spv import Decoration, Op, StorageClass
 
 
 def _root(pointer: Inst) -> Inst:
     while pointer.op == Op.AccessChain:
         pointer = pointer.ref(0)
     return pointer
+
+
+def _is_output(inst: Inst) -> bool:
+    return inst.op == Op.Variable and inst.literal(0) == StorageClass.Output
 
 
 def _is_invariant(variable: Inst) -> bool:
@@ -22,22 +27,21 @@ def _is_invariant(variable: Inst) -> bool:
     return marks.count(None) < len(marks)
 
 
-def invariant_values(functions: list[Function]) -> set[Inst]:
+def invariant_values(module: Module, functions: list[Function]) -> set[Inst]:
     """Through memory too. Every branch, call and returned value is taken to matter."""
+    pending = [each for each in module.globals if _is_output(each) and _is_invariant(each)]
+    if not pending:
+        return set()
     stores: dict[Inst, list[Inst]] = {}
-    steering: list[Inst] = []
     for function in functions:
         for block in function.blocks:
-            steering.append(block.terminator)
+            pending.append(block.terminator)
             for inst in block.body:
                 if inst.op == Op.Store:
                     variable = _root(inst.ref(0))
-                    (stores.setdefault(variable, []) if variable.op == Op.Variable else steering).append(inst)
+                    (stores.setdefault(variable, []) if variable.op == Op.Variable else pending).append(inst)
                 elif inst.op == Op.FunctionCall:
-                    steering.append(inst)
-    pending = [variable for variable in stores if _is_invariant(variable)]
-    if pending:
-        pending += steering
+                    pending.append(inst)
     found = set(pending)
     while pending:
         value = pending.pop()

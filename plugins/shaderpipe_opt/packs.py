@@ -50,6 +50,39 @@ class Pack:
         self.users: list[Pack] | None = None
 
 
+class Homes:
+    """For a member, its pack. For a component of a vector, the pack that stands for the vector.
+
+    An instruction's mark becomes its position, negated, so that a value from outside the blocks is the earliest. A
+    list by position is several times as fast as a dictionary.
+    """
+
+    def __init__(self) -> None:
+        self.code: list[Inst] = []
+        self._packs: list[Pack | None] = []
+
+    def add(self, inst: Inst) -> None:
+        self.code.append(inst)
+        self._packs.append(None)
+        inst.mark = -len(self.code)
+
+    def index(self, inst: Inst) -> int:
+        """In `code`, or -1."""
+        at = -1 - inst.mark
+        return at if 0 <= at < len(self.code) and self.code[at] is inst else -1
+
+    def get(self, inst: Inst) -> Pack | None:
+        at = self.index(inst)
+        return None if at < 0 else self._packs[at]
+
+    def set(self, inst: Inst, pack: Pack | None) -> None:
+        self._packs[-1 - inst.mark] = pack
+
+    def is_packed(self, inst: Inst) -> bool:
+        pack = self.get(inst)
+        return pack is not None and len(pack.members) > 1
+
+
 def is_constant(value: Inst) -> bool:
     op = value.op
     return op == Op.Constant or op == Op.Undef or op == Op.ConstantTrue or op == Op.ConstantFalse
@@ -79,32 +112,27 @@ def _works_by_lane(inst: Inst) -> bool:
 
 
 class Packs:
-    """An instruction's mark becomes its position, negated, so that a value from outside the blocks is the earliest."""
-
     def __init__(self, blocks: list[Block]) -> None:
-        # For a member, its pack. For a component of a vector, the pack that stands for the vector.
-        self.home: dict[Inst, Pack] = {}
+        self.home = Homes()
         # Those with more than one member, each after the packs that it uses, except round a loop.
         self.found: list[Pack] = []
         self._vectors: dict[Inst, Pack] = {}
-        self._position = 0
         self._block_start = 0
         for block in blocks:
-            self._block_start = self._position
+            self._block_start = len(self.home.code)
             self._visit(block.phis)
             self._visit(block.body)
         for block in blocks:
             if block.merge is not None and block.merge.op == Op.LoopMerge:
                 # These may show that they belong together only by what comes round to them.
-                self._block_start = self._position
-                self._visit([phi for phi in block.phis if phi in self.home and len(self.home[phi].members) == 1])
+                self._block_start = len(self.home.code)
+                self._visit([phi for phi in block.phis if _works_by_lane(phi) and not self.home.is_packed(phi)])
 
     def _visit(self, code: list[Inst]) -> None:
         last: Pack | None = None
         for index in range(len(code)):
             inst = code[index]
-            self._position += 1
-            inst.mark = -self._position
+            self.home.add(inst)
             if _works_by_lane(inst):
                 last = self._place(inst, last, code[index + 1] if index + 1 < len(code) else None)
                 continue
@@ -114,7 +142,7 @@ class Packs:
                 home = self._vectors.get(vector)
                 if home is None:
                     home = self._vectors[vector] = Pack([], 0, vector)
-                self.home[inst] = home
+                self.home.set(inst, home)
 
     def _place(self, inst: Inst, last: Pack | None, following: Inst | None) -> Pack:
         pack = self._partner(inst)
@@ -130,14 +158,14 @@ class Packs:
             if len(pack.members) == 2:
                 self.found.append(pack)
         else:
-            pack = Pack([inst], self._position)
+            pack = Pack([inst], len(self.home.code))
             for operand in inst.operands:
-                home = self.home.get(operand) if isinstance(operand, Inst) and operand.mark < 0 else None
+                home = self.home.get(operand) if isinstance(operand, Inst) else None
                 if home is not None and home.users is None:
                     home.users = [pack]
                 elif home is not None and home.users is not None and home.users[-1] is not pack:
                     home.users.append(pack)
-        self.home[inst] = pack
+        self.home.set(inst, pack)
         return pack
 
     def _starts_better(self, pack: Pack, inst: Inst, following: Inst | None) -> bool:
@@ -147,13 +175,13 @@ class Packs:
         misfit = self._misfit(pack, inst, True)
         if misfit == 0 or not _works_by_lane(following):
             return False
-        return self._misfit(Pack([inst], self._position), following, True) < misfit
+        return self._misfit(Pack([inst], len(self.home.code)), following, True) < misfit
 
     def _partner(self, inst: Inst) -> Pack | None:
         best: Pack | None = None
         least = _NO_FIT
         for operand in inst.operands:
-            home = self.home.get(operand) if isinstance(operand, Inst) and operand.mark < 0 else None
+            home = self.home.get(operand) if isinstance(operand, Inst) else None
             users = None if home is None else home.users
             if users is None:
                 continue

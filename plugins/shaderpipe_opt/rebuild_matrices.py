@@ -10,9 +10,12 @@ of them declares a matrix.
 
 from __future__ import annotations
 
+from typing import Final
+
 from shaderpipe.analysis.dead_code import remove_dead
 from shaderpipe.ir.core import Block, Function, Inst, Operand
 from shaderpipe.ir.emitter import Emitter
+from shaderpipe.ir.grammar import OpSet
 from shaderpipe.ir.module import Module
 from shaderpipe.ir.rewriting import rewrite
 from shaderpipe.ir.spv import GLSL, ExecutionMode, Op
@@ -20,6 +23,8 @@ from shaderpipe.job import Job
 from shaderpipe_opt.invariance import invariant_values
 from shaderpipe_opt.matrix_sums import Entry, Sum, sum_at
 from shaderpipe_opt.scope import functions_of
+
+_ENDS: Final = OpSet([Op.ExtInst, Op.FAdd])
 
 
 def run(job: Job, options: None) -> None:
@@ -31,7 +36,7 @@ def run(job: Job, options: None) -> None:
             return
     products = _Products(module, functions)
     if products.sums:
-        rewrite(module, products.rule)
+        rewrite(module, products.rule, _ENDS)
         for function in functions:
             remove_dead(function)
 
@@ -51,13 +56,13 @@ class _Products:
         lanes: dict[tuple[object, ...], list[int]] = {}
         inner: set[Inst] = set()
         for inst in reversed(block.body):
-            if inst.op != Op.ExtInst and inst.op != Op.FAdd:
+            if not _ENDS.has(inst.op):
                 continue
             found = None if inst in inner else sum_at(self.module, inst)
             if found is not None:
                 self.sums[inst] = found
                 if self._invariant is None:
-                    self._invariant = invariant_values(self._functions)
+                    self._invariant = invariant_values(self.module, self._functions)
                 found.is_invariant = inst in self._invariant
                 key = (found.down_column, found.is_invariant, found.ends_in_one, *found.first.path, *found.weights)
                 found.lanes = lanes.setdefault(key, [])

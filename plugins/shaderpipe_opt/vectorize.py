@@ -17,7 +17,7 @@ from shaderpipe.ir.module import Module
 from shaderpipe.ir.spv import Op
 from shaderpipe.job import Job
 from shaderpipe_opt.bundles import Bundle, Column, wanted_column, worthwhile
-from shaderpipe_opt.packs import Pack, Packs, first_value, is_constant
+from shaderpipe_opt.packs import Homes, Pack, Packs, first_value, is_constant
 from shaderpipe_opt.scope import functions_of
 
 
@@ -38,7 +38,7 @@ def _vector_of(pack: Pack) -> Inst:
 class _Rebuilding:
     """Each member becomes a component of its vector, where it stands. Those that nothing needs then go."""
 
-    def __init__(self, module: Module, function: Function, home: dict[Inst, Pack], bundles: list[Bundle]) -> None:
+    def __init__(self, module: Module, function: Function, home: Homes, bundles: list[Bundle]) -> None:
         self.function = function
         self.home = home
         self.bundles = bundles
@@ -83,7 +83,7 @@ class _Rebuilding:
                 column = wanted_column(inst, self.home)
                 if column is not None:
                     self.replaced[inst] = self._gather(column)
-            elif pack in self.waiting:
+            elif pack.members and pack in self.waiting:
                 block.body.append(self._fill(self.waiting.pop(pack)))
             for index in range(start, len(block.body)):
                 block.body[index].location = inst.location
