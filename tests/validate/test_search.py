@@ -39,6 +39,11 @@ def test_a_round_that_goes_somewhere_new_gets_all_the_fuel(subject):
     assert report_on(subject("lengthy", wrong=True, rounds=12)).result == "failed"
 
 
+def test_a_bred_round_does_too(subject):
+    assert report_on(subject("guarded", wrong=True, rounds=12)).result == "passed"
+    assert report_on(subject("guarded", wrong=True)).result == "failed"
+
+
 def test_an_endless_round_that_goes_nowhere_new_is_cut_short(subject):
     checked = subject("counted", rounds=12)
     report = report_on(checked)
