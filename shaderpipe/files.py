@@ -67,6 +67,8 @@ def write_atomically(path: str, data: bytes) -> None:
     try:
         if path == STANDARD_STREAM:
             _write_standard_output(data)
+        elif not os.path.lexists(path):
+            replace_file(path, data)
         elif os.path.exists(path) and not os.path.isfile(path):
             with open(path, "wb") as device:  # such as /dev/null, which must not be replaced
                 device.write(data)
