@@ -3,7 +3,7 @@
 # No `from __future__ import annotations`: NamedTuple would compile each field's, at every start.
 from typing import Any, NamedTuple
 
-__all__ = ["Constant", "Member", "Reflection", "Resource", "Varying", "to_json"]
+__all__ = ["Constant", "Member", "Reflection", "Resource", "Varying", "from_json", "to_json"]
 
 FORMAT_VERSION = 1
 
