@@ -6,6 +6,8 @@ key, so it serves the same input at any path. One with includes takes two entrie
     key + the place               -> a listing: the includes, and the folders and names that a search may have tried
     key + the place + the state   -> the outcome
 
+Permutations mostly have one listing. The first is stored under their family's key, and only others under their own.
+
 The place is the source's path and the working folder. The state is the content of each include, and the file that
 each name leads to from each folder. That is more than any compiler tries, so its order of search need not be known.
 """
@@ -43,6 +45,7 @@ class _Entry(NamedTuple):
     body: bytes
     # Empty if it serves any path.
     listing: bytes
+    family: str
 
 
 class Cache:
@@ -62,6 +65,7 @@ class Cache:
         # By their keys and their sources' names.
         self._waiting: dict[str, dict[str, _Entry]] = {}
         self._flushed = time.monotonic()
+        self._usual: dict[tuple[str, str], bytes | None] = {}
         self._file_digest = functools.lru_cache(maxsize=1 << 16)(_file_digest)
         self._file_names = functools.lru_cache(maxsize=1 << 16)(names_in_file)
         self._leads_to = functools.lru_cache(maxsize=1 << 16)(_leads_to)
@@ -72,17 +76,16 @@ class Cache:
     def digests_of(self, paths: tuple[str, ...]) -> list[str]:
         return [self._file_digest(path) for path in self._whole_paths(paths)]
 
-    def get(self, key: str, name: str) -> tuple[str, Outcome] | None:
+    def get(self, key: str, name: str, family: str) -> tuple[str, Outcome] | None:
         """The name of the source that it came from, and the outcome."""
         body = self.store.get(key)
         if body is None:
             placed = self._placed(key, name)
-            listing = self.store.get(placed)
-            if listing is not None:
-                body = self.store.get(digest(placed, self._state(listing).digest))
+            body = self._by_listing(placed, self._usual_listing(family, name))
+            body = body or self._by_listing(placed, self.store.get(placed))
         return None if body is None else _decode(body)
 
-    def put(self, key: str, task: Task, outcome: Outcome, named: frozenset[str]) -> None:
+    def put(self, key: str, task: Task, outcome: Outcome, named: frozenset[str], family: str) -> None:
         """`named` is what the source's text may include."""
         source, search = task.source, outcome.search
         includes = self._whole_paths(outcome.dependencies)
@@ -92,7 +95,7 @@ class Cache:
             listing = self._listing(includes, folders, named.union(search.names))
         if listing is not None and HAS_INCLUDE not in f"{source.defines}{task.config.identity}":
             body = _encode(outcome._replace(dependencies=includes), source.name)
-            self._waiting.setdefault(key, {})[source.name] = _Entry(body, listing)
+            self._waiting.setdefault(key, {})[source.name] = _Entry(body, listing, family)
         if time.monotonic() - self._flushed > _WAITING_SECONDS:
             self.flush()
 
@@ -108,14 +111,18 @@ class Cache:
         changes = Changes()
         if not entries or any(changes.since(path, moment) for path, moment in self._tool_files):
             return
-        for key, name, (body, listing) in entries:
+        for key, name, (body, listing, family) in entries:
             if not listing:
                 self.store.put(key, body)
             # The compiler read these itself. If one was saved meanwhile, nobody knows which content it saw.
             elif not any([changes.since(path, self._started) for path in (name, *states[listing].files)]):
                 placed = self._placed(key, name)
                 self.store.put(digest(placed, states[listing].digest), body)
-                self.store.put(placed, listing)
+                if family and self._usual_listing(family, name) is None:
+                    self.store.put(self._placed(family, name), listing)
+                    self._usual[family, name] = listing
+                if listing != self._usual_listing(family, name):
+                    self.store.put(placed, listing)
 
     def close(self) -> None:
         self.flush()
@@ -123,6 +130,14 @@ class Cache:
 
     def _placed(self, key: str, name: str) -> str:
         return digest(key, self._working_folder, name)
+
+    def _by_listing(self, placed: str, listing: bytes | None) -> bytes | None:
+        return listing and self.store.get(digest(placed, self._state(listing).digest))
+
+    def _usual_listing(self, family: str, name: str) -> bytes | None:
+        if family and (family, name) not in self._usual:
+            self._usual[family, name] = self.store.get(self._placed(family, name))
+        return self._usual.get((family, name))
 
     def _make_listing(self, includes: tuple[str, ...], folders: tuple[str, ...], named: frozenset[str]) -> bytes | None:
         """None if the result could change while all that it lists stays the same."""

@@ -21,7 +21,7 @@ class Run:
     def output(self, is_permutation: bool) -> Step:
         results, task = self._results, self._task
         if is_permutation:
-            family = self._key(self._with_defines(()))
+            family = "family " + self._key(self._with_defines(()))
             text = yield from self._text(family)
             if _is_usable(text):  # or the compiler will say what is wrong
                 # The files count too: warnings quote them.
@@ -42,7 +42,7 @@ class Run:
         place = family, source.name
         leader = macros.leaders.setdefault(place, source.defines)
         if place not in macros.led:
-            text = yield from self._obtain(self._with_defines(leader))
+            text = yield from self._obtain(self._with_defines(leader), family)
             macros.led[place] = text.dependencies if _is_usable(text) else None
             if leader == source.defines:
                 return text
@@ -51,11 +51,11 @@ class Run:
             defines = macros.towards(leader, source, includes, settings)
             if defines != source.defines:
                 other = self._with_defines(defines)
-                text = yield from self._obtain(other)
+                text = yield from self._obtain(other, family)
                 key = self._key(other)
                 if _is_usable(text) and macros.are_alike(defines, source, text.dependencies, settings, key):
                     return text
-        return (yield from self._obtain(self._with_defines(source.defines)))
+        return (yield from self._obtain(self._with_defines(source.defines), family))
 
     def _with_defines(self, defines: tuple[str, ...]) -> Task:
         return self._task._replace(source=self._task.source._replace(defines=defines), preprocesses=True)
@@ -63,12 +63,12 @@ class Run:
     def _key(self, task: Task) -> str:
         return self._results.keys.of_run(task, self._recipe, self._section)
 
-    def _obtain(self, task: Task) -> Step:
+    def _obtain(self, task: Task, family: str = "") -> Step:
         key = self._key(task)
-        outcome = self._results.get(key, task.source.name)
+        outcome = self._results.get(key, task.source.name, family)
         if outcome is None:
             outcome = yield Request(task, (key,))
-            self._results.put(key, task, outcome)
+            self._results.put(key, task, outcome, family)
         return outcome
 
 

@@ -38,16 +38,17 @@ class Results:
         self._recent: OrderedDict[tuple[str, str], tuple[str, Outcome, int]] = OrderedDict()
         self._names = functools.lru_cache(maxsize=8)(included_names)
 
-    def get(self, key: str, name: str) -> Outcome | None:
+    def get(self, key: str, name: str, family: str = "") -> Outcome | None:
+        """Results of one `family`, which is no result's key, are likely to have read the same files."""
         for place in ((key, name), (key, "")):
             if place in self._recent:
                 self._recent.move_to_end(place)
                 stored_name, outcome, _ = self._recent[place]
                 return _renamed(outcome, stored_name, name)
-        found = self.cache.get(key, name) if self.cache else None
+        found = self.cache.get(key, name, family) if self.cache else None
         return found and _renamed(found[1], found[0], name)
 
-    def put(self, key: str, task: Task, outcome: Outcome) -> None:
+    def put(self, key: str, task: Task, outcome: Outcome, family: str = "") -> None:
         if outcome.errors or not outcome.cacheable:
             return
         source, names = task.source, self._names(task.source.data)
@@ -58,7 +59,7 @@ class Results:
             self._recent[place] = source.name, outcome, size
             self._size += size
         if self.cache:
-            self.cache.put(key, task, outcome, names)
+            self.cache.put(key, task, outcome, names, family)
         while self._size > self._limit and len(self._recent) > _LEAST_OUTCOMES:
             if self.cache:
                 self.cache.flush_if_waiting(next(iter(self._recent))[0])

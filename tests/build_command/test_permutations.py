@@ -94,6 +94,11 @@ def test_a_macro_that_is_skipped_costs_no_compiling(runs):
 def test_a_macro_that_only_another_permutation_includes(runs):
     text = '#if OUTER\n#include "mode1.h"\n#else\n#define VALUE 0\n#endif' + MAIN
     assert distinct_outputs(text, "OUTER = [0, 1], MODE1 = [1, 2]") == 3
+    runs.clear()
+    assert main(["build", "-j1", "-o", "out", "--target", "dxil", "--cache-dir", "cache"]) == 0
+    assert not runs
+    Path("mode1.h").write_text("#define VALUE 7\n")
+    assert distinct_outputs(text, "OUTER = [0, 1], MODE1 = [1, 2]") == 2
 
 
 def test_a_macro_that_another_names(runs):

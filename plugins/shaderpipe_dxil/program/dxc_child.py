@@ -9,6 +9,7 @@ their places in dxcapi.h.
 import codecs
 import contextlib
 import ctypes
+import functools
 import os
 from ctypes import POINTER, byref, c_char_p, c_int32, c_size_t, c_uint32, c_void_p, c_wchar_p
 from typing import Any
@@ -44,9 +45,14 @@ def _guid(text: str) -> bytes:
 
 def _call(this: c_void_p, slot: int, *arguments: Any, returns: Any = c_int32) -> Any:
     """An argument is a pointer unless it is a `c_uint32`."""
-    address = ctypes.cast(this, POINTER(POINTER(c_void_p)))[0][slot]
+    table: Any = c_void_p.from_address(this.value or 0).value
     types = [c_uint32 if isinstance(argument, c_uint32) else c_void_p for argument in arguments]
-    return _Method(returns, c_void_p, *types)(address)(this, *arguments)
+    return _method(table, slot, returns, *types)(this, *arguments)
+
+
+@functools.cache
+def _method(table: int, slot: int, returns: Any, *types: Any) -> Any:
+    return _Method(returns, c_void_p, *types)(ctypes.cast(table, POINTER(c_void_p))[slot])
 
 
 def _utf_8(data: bytes) -> bytes:
