@@ -1,14 +1,11 @@
 import collections
-import ctypes
-import sys
 
 import pytest
 
+from support.systems import IS_WINDOWS, IS_WINE
+
 _LEFT_OUT = pytest.StashKey[collections.Counter]()
-if sys.platform != "win32":
-    _SYSTEMS = {"posix"}
-else:
-    _SYSTEMS = {"windows", "wine"} if hasattr(ctypes.WinDLL("ntdll"), "wine_get_version") else {"windows"}
+_IS_HERE = {"posix": not IS_WINDOWS, "windows": IS_WINDOWS, "wine": IS_WINE}
 
 
 def pytest_addoption(parser):
@@ -20,8 +17,7 @@ def pytest_collection_modifyitems(config, items):
     reasons = {}
     for item in items:
         for system, reason in (mark.args for mark in item.iter_markers("not_on")):
-            assert system in ("posix", "windows", "wine"), f"{item.nodeid} names an unknown system"
-            if system in _SYSTEMS:
+            if _IS_HERE[system]:
                 reasons[item] = f"{system}: {reason}"
     items[:] = [item for item in items if item not in reasons]
     config.hook.pytest_deselected(items=list(reasons))

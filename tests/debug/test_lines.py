@@ -217,7 +217,7 @@ def test_the_output_of_hlsl_holds_no_path(project, tmp_path):
 
 
 def test_a_build_does_not_give_one_file_the_name_of_its_twin(project, tmp_path):
-    (tmp_path / "dxc").write_text((tmp_path / "dxc").read_text().replace("pathlib.Path(sys.argv[1]).stem", "'steps'"))
+    stand_in(tmp_path, "dxc", DXC.replace("pathlib.Path(sys.argv[1]).stem", "'steps'"))
     for name in ("first", "second"):
         (tmp_path / f"{name}.hlsl").write_text("[numthreads(1, 1, 1)] void main() {}")
         shader = f'[[shader]]\nfiles = ["{name}.hlsl"]\nprofile = "cs_6_0"\n'

@@ -1,4 +1,5 @@
 import codecs
+import os
 import pickle
 from dataclasses import dataclass, field
 from typing import Literal
@@ -134,7 +135,7 @@ def read(table):
 
 def test_every_kind_of_option():
     table = {"ratio": 2, "level": 2, "file-name": "a\\b", "numbers": [1], "tables": {"x": {"size": 3}}}
-    assert read(table) == Options("", 2.0, 2, "folder/a/b", (1,), {"x": Inner(3)})
+    assert read(table) == Options("", 2.0, 2, os.path.join("folder", "a", "b"), (1,), {"x": Inner(3)})
 
 
 def test_text_from_the_command_line_takes_the_type_of_its_key():

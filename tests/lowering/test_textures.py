@@ -131,6 +131,7 @@ def test_raw_gathers_and_comparison_at_a_level():
 
 
 @pytest.mark.recent
+@pytest.mark.not_on("wine", "its Vulkan is older than the extension")
 def test_derivatives_in_a_compute_shader():
     assert "DerivativeGroupQuads" in disassemble(spirv("textures.quads"))
     assert results("quads", 8) == [[1 + x // 2 * 4, 10, x * x + 10 * (1 - y), 0] for y in (0, 1) for x in range(4)]

@@ -1,5 +1,6 @@
-"""Draws with transform feedback, under the validation layer."""
+"""Draws with transform feedback, under the validation layer. Wine's Vulkan has no layers."""
 
+import os
 import pickle
 import subprocess
 import sys
@@ -15,6 +16,7 @@ from shaderpipe_validate.executors.vulkan.graphics import Drawing
 from shaderpipe_validate.executors.vulkan.memory import Memory
 from support.device import words
 from support.layer import layer_environment
+from support.systems import IS_WINE
 
 UNTOUCHED = -7.0
 _WORDS = 64
@@ -24,7 +26,8 @@ def captured(shaders, resources=None, **draw):
     """The four buffers, each of whose words starts as UNTOUCHED."""
     work = Work(tuple(map(Stage, shaders)), resources or {}, draw=Draw(**draw))
     command = [sys.executable, "-P", "-c", "from support.stream_output import _serve; _serve()"]
-    done = subprocess.run(command, input=pickle.dumps(work), capture_output=True, env=layer_environment(), timeout=120)
+    environment = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)} if IS_WINE else layer_environment()
+    done = subprocess.run(command, input=pickle.dumps(work), capture_output=True, env=environment, timeout=120)
     said = done.stdout.decode(errors="replace")
     assert done.returncode == 0, done.stderr.decode()
     assert "Validation Error" not in said, said

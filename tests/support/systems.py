@@ -1,5 +1,6 @@
 """What a test must do in another way on Windows."""
 
+import ctypes
 import re
 import signal
 import subprocess
@@ -8,6 +9,7 @@ import sys
 import pytest
 
 IS_WINDOWS = sys.platform == "win32"
+IS_WINE = IS_WINDOWS and hasattr(ctypes.WinDLL("ntdll"), "wine_get_version")
 needs_links = pytest.mark.not_on("wine", "it makes no symbolic links")
 only_on_windows = pytest.mark.not_on("posix", "only Windows behaves so")
 # For `Popen`. Ctrl-C reaches every process of a console, so each that is to get it needs its own.
