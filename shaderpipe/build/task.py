@@ -161,7 +161,8 @@ class _Translation:
             kept_for, attachments = None, {}
         if kept_for != identity:
             whole = Job(source, job.config)
-            whole.compiled = job.compiled
+            # A copy: whichever job runs the compiler is the only one that learns of its includes and warnings.
+            whole.compiled = dict(job.compiled)
             try:
                 is_library = bool(pipeline.entries(whole)) and not (whole.dependencies or whole.warnings)
             except Exception:  # reading this entry point will report it

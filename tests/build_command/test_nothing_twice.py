@@ -34,6 +34,13 @@ from shaderpipe.hooks import Pass, hookimpl
 def shaderpipe_passes():
     return [Pass("own", "does nothing", lambda job, options: None)]
 """
+OWN_READER = """
+from shaderpipe.hooks import Reader, hookimpl
+
+@hookimpl
+def shaderpipe_readers():
+    return [Reader("own", "reads nothing", lambda source: False, lambda job: None)]
+"""
 EVERYTHING = {"read": 2, "spirv": 1, "wgsl": 1, "dxil": 1, "reflection": 1}
 LIBRARY = FIXTURES / "lowering/library.all.dxil"
 RUN, PATH = external.run, os.environ["PATH"]
@@ -178,6 +185,18 @@ def test_a_library_is_compiled_and_parsed_once(build, entries, flags):
     outputs = [path.read_bytes() for path in sorted(Path("out").rglob("*.spv"))]
     config = "own.toml" if "--config" in flags else None
     assert outputs == [shaderpipe.compile(LIBRARY, entry=entry, config=config).data for entry in ("first", "second")]
+
+
+def test_each_entry_has_the_librarys_includes_and_warnings_beside_a_plugins_reader(build):
+    Path("own.py").write_text(OWN_READER)
+    Path("x.h").write_text("use library\n")
+    entries = 'entries = { first = "lib_6_3", second = "lib_6_3" }'
+    Path("shaderpipe.toml").write_text(f'plugins = ["own.py"]\n[[shader]]\nfiles = "a.hlsl"\n{entries}')
+    build()
+    rows = json.loads(Path("report.json").read_text())["shaders"]
+    assert [(len(row["includes"]), len(row["messages"])) for row in rows] == [(1, 1), (1, 1)]
+    Path("x.h").write_text("// edited\nuse library\n")
+    assert build()["spirv"] == 2
 
 
 def test_workers_share_the_compiling_of_a_library(build):
