@@ -70,6 +70,8 @@ class Module:
         self._shared: dict[tuple[object, ...], Inst] = {}
         self._scalars: dict[Inst, dict[int, Inst]] = {}
         self._pointers: dict[Inst, Inst] = {}
+        # So few that a search is quicker than a hash.
+        self._vectors: list[Inst] = []
         self._uint: Inst | None = None
 
     @property
@@ -132,7 +134,13 @@ class Module:
 
     def vector_type(self, element: Inst, count: int) -> Inst:
         """A vector, or `element` itself for a count of 1."""
-        return element if count == 1 else self.intern(Op.TypeVector, None, [element, count])
+        if count == 1:
+            return element
+        for known in self._vectors:
+            if known.operands[0] is element and known.literal(1) == count:
+                return known
+        self._vectors.append(self.intern(Op.TypeVector, None, [element, count]))
+        return self._vectors[-1]
 
     def array_type(self, element: Inst, length: int) -> Inst:
         """An array with no layout. One with an ArrayStride comes from `add_global`."""
