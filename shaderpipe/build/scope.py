@@ -19,7 +19,7 @@ class Scope:
         passes = [pipeline.passes + pipeline.passes_of(content) for content in contents]
         steps = [step for own in passes for step in own]
         # A pass that only checks may read the source, and write any target.
-        has_checks = any(not step.changes_ir and EMITTED not in step.provides for step in pipeline.passes)
+        has_checks = any(not step.changes_ir and EMITTED not in step.provides for step in steps)
         self.has_own_readers = all(map(registry.is_built_in, registry.all(Reader).values()))
         is_built_in = self.has_own_readers and all(map(registry.is_built_in, [*targets, *contents, *steps]))
         # Whether nothing takes part but code that reads the module and its own settings.

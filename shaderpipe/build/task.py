@@ -18,7 +18,7 @@ class Product(NamedTuple):
     # An index into the task's targets.
     target: int
     data: bytes
-    # Those of the outcome's messages that came from writing this. The cache does not keep them.
+    # Those of the outcome's messages that came only from writing this. The cache does not keep them.
     warnings: tuple[str, ...] = ()
     # If the task says what is `done`, what writing this added to the reflection.
     reflected: str = ""
@@ -95,6 +95,8 @@ class _Translation:
         self.dependencies: list[str] = []
         self.search = Search()
         self.messages: list[str] = []
+        # The warnings from before any target was written, which a target's own passes may repeat.
+        self.common: set[str] = set()
         self.errors: list[str] = []
         self.verdicts: list[str] = []
         self.cacheable = True
@@ -179,6 +181,7 @@ class _Translation:
         except Exception as error:
             self._fail(error, entry)
             return
+        self.common.update(job.warnings)
         for index in targets:
             if self.task.done and index in self.task.done:
                 from shaderpipe.build.reflecting import add_again
@@ -210,7 +213,8 @@ class _Translation:
                 linkage = pipeline.registry.call(content, content.linkage or "shaderpipe.linkage:linkage_of", job)
                 self.linkages[index] = json.dumps(linkage)
             reflected = additions.as_text() if additions else ""
-            self.products.append(Product(entry, index, data, tuple(job.warnings[said:]), reflected))
+            own = tuple([line for line in job.warnings[said:] if line not in self.common])
+            self.products.append(Product(entry, index, data, own, reflected))
         except Exception as error:
             self._fail(error, entry, name if len(self.task.targets) > 1 else "")
 

@@ -172,6 +172,18 @@ def test_a_container_keeps_its_other_targets(build):
     assert build(*flags, "--set", "wgsl.varyings=declared") == {"read": 1, "wgsl": 1}
 
 
+def test_a_target_keeps_a_warning_that_another_target_repeated(build):
+    Path("a.dxil").write_bytes((FIXTURES / "build/stages.narrow.dxil").read_bytes())
+    flags = ["a.dxil", "--target", "spirv", "--set", "emit.debug=lines", "--set", "pipeline.targets.header=emit"]
+    build(*flags, "--target", "header")
+    assert build(*flags) == {}
+    assert "no source locations" in Path("report.json").read_text()
+
+
+def test_a_check_among_a_targets_own_passes_sees_each_permutation(build):
+    assert build("--target", "spirv", "--platform", "pc", "--set", "pipeline.targets.spirv=prove-loops")["spirv"] == 3
+
+
 @pytest.mark.parametrize("flags", [(), ("--no-cache",), ("--config", "own.toml")])
 @pytest.mark.parametrize("entries", ['profile = "lib_6_3"', 'entries = { first = "lib_6_3", second = "lib_6_3" }'])
 def test_a_library_is_compiled_and_parsed_once(build, entries, flags):
