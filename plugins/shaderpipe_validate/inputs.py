@@ -179,6 +179,7 @@ class Inputs:
         is_linear = any(
             each.variable and each.variable.decoration(Decoration.NoPerspective) is not None for each in inputs
         )
-        corners = _INSIDE if is_linear or round % 5 == 4 else _COVERING
+        # Clipping also makes helpers of covered pixels, where a wave operation has no result.
+        corners = _INSIDE if is_linear or self.interface.uses_waves or round % 5 == 4 else _COVERING
         flat = np.column_stack([corners[:: -1 if round % 2 else 1], random.uniform(0.1, 0.9, 3), np.ones(3)])
         return (flat * random.permutation([0.5, 1.0, 2.0])[:, None]).astype("<f4")

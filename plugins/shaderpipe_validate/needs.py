@@ -174,6 +174,11 @@ class Needs:
     def discards(self) -> bool:
         return any(inst.op in _DISCARDS for inst in instructions(self.module))
 
+    @functools.cached_property
+    def uses_waves(self) -> bool:
+        names = {op_name(inst.op) for inst in instructions(self.module)}
+        return any("GroupNonUniform" in name and "Quad" not in name for name in names)
+
     def free_slots(self) -> Iterator[Slot]:
         taken = set(map(slot_of, resource_variables(self.module)))
         return (slot for slot in ((0, binding) for binding in range(900, 1 << 20)) if slot not in taken)

@@ -63,6 +63,14 @@ def test_an_index_whose_constant_part_lies_in_an_earlier_member(judge, tmp_path)
     assert judge(path, wrong, settings=picking(*[3, 4] * 4)).result == "failed"
 
 
+def test_a_neighbour_reads_no_vote_from_a_pixel_that_clipping_made_a_helper(judge):
+    report = judge(OWN / "cut.dxil")
+    assert report.result == "passed", report.text()
+    assert (
+        judge(OWN / "cut.dxil", edited(translated(OWN / "cut.dxil").spirv, "%float 3", "%float 4")).result == "failed"
+    )
+
+
 def test_a_tolerance_counts_only_if_it_is_set(judge):
     wrong = translated(OWN / "twins.tiny-wrong.dxil").spirv
     assert judge(OWN / "twins.tiny.dxil", wrong, settings={"validate.absolute-tolerance": 1e-5}).result == "passed"

@@ -45,6 +45,8 @@ class Lanes:
         # Whether it is a helper, and whether it only may be. None if none is.
         self.helper: Any = None
         self.maybe_helper: Any = None
+        # Whether a lane that is none may also run as one, for another triangle that its own was cut into.
+        self.may_help = np.zeros(1, bool)
         # How many barriers each lane has passed that order groupshared memory, and that order UAVs.
         self.epochs = {"shared": np.zeros(count, np.int32), "device": np.zeros(count, np.int32)}
         # The lanes that may not have met again since a waterfall loop.

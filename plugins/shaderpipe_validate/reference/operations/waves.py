@@ -128,7 +128,7 @@ def _without_waves(site: Site, machine: Machine, operands: tuple[Value, ...]) ->
         result = undefined(site.dtype)
     machine.explain(doubted(result), "it is not known which lanes share a wave")
     if machine.helper is not None:
-        result = forget(machine.helper | machine.maybe_helper, result)
+        result = forget(machine.helper | machine.maybe_helper | machine.may_help, result)
     return (result,) * 4 if site.instruction.type.members else result
 
 

@@ -56,7 +56,7 @@ class Pixel(Stage):
         machine.maybe_helper = ~machine.helper & ~(weights > margin).all(0)
         machine.mask = ~machine.helper[machine.quads].all(1)
         # A device that clips the triangle cuts it into several, and a pixel then helps its neighbours across each cut.
-        self.may_help = np.array([self.uses_quads and (abs(corners[:, :2]) > self.w[:, None]).any()])
+        machine.may_help = np.array([self.uses_quads and (abs(corners[:, :2]) > self.w[:, None]).any()])
         self.covered = with_doubt(~machine.helper, machine.maybe_helper)
         machine.invocation = np.where(self.in_target, self.y * width + self.x, width * height + machine.index)
         self.outputs = Signature(self.context.shader.elements(1), machine.count)
@@ -134,11 +134,11 @@ class Pixel(Stage):
         by_sample = "SampleIndex" in self.context.operations or any(
             "sample" in x.interpolation for x in self.inputs.values()
         )
-        return integers.resize(forget(self.may_help | by_sample & ~self.covered.data, self.covered), np.uint32)
+        return integers.resize(forget(self.machine.may_help | by_sample & ~self.covered.data, self.covered), np.uint32)
 
     def op_is_helper_lane(self, _: Site) -> Value:
         machine = self.machine
-        return with_doubt(machine.helper, machine.maybe_helper | self.may_help & ~machine.helper)
+        return with_doubt(machine.helper, machine.maybe_helper | machine.may_help & ~machine.helper)
 
     def op_inner_coverage(self, _: Site) -> Value:
         return undefined(np.uint32)
