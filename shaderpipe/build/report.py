@@ -59,7 +59,8 @@ class Report:
         verdicts: tuple[str, ...] = (),
     ) -> None:
         if includes not in self._whole:
-            self._whole[includes] = tuple([sys.intern(os.path.abspath(tidy_path(path))) for path in includes])
+            # A cached run of the compiler and a fresh one spell the same file differently.
+            self._whole[includes] = tuple({sys.intern(os.path.abspath(tidy_path(path))): None for path in includes})
         record = Record(status, outputs, self._whole[includes], messages, errors, verdicts)
         self.records[index] = self._shared.setdefault(record, record)
         self.counts[status] += 1

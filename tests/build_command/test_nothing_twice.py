@@ -180,6 +180,13 @@ def test_a_target_keeps_a_warning_that_another_target_repeated(build):
     assert "no source locations" in Path("report.json").read_text()
 
 
+def test_an_include_is_listed_once_when_only_one_run_of_dxc_is_cached(build):
+    build()
+    assert build("--set", "emit.debug=lines")["dxc"] == 3
+    rows = json.loads(Path("report.json").read_text())["shaders"]
+    assert {tuple(row["includes"]) for row in rows} == {(os.path.abspath("x.h"),)}
+
+
 def test_a_check_among_a_targets_own_passes_sees_each_permutation(build):
     assert build("--target", "spirv", "--platform", "pc", "--set", "pipeline.targets.spirv=prove-loops")["spirv"] == 3
 
