@@ -47,7 +47,9 @@ class Parcel(NamedTuple):
             replace_file(copy, self.files[original])
         for folder in folders:
             os.makedirs(folder, exist_ok=True)
-        outcome = task._replace(source=task.source._replace(path=path, include_dirs=tuple(folders))).run()
+        source = task.source._replace(path=path, include_dirs=tuple(folders))
+        before = task.before._replace(dependencies=tuple(_mirror(root, one) for one in task.before.dependencies))
+        outcome = task._replace(source=source, before=before).run()
         read = [os.path.abspath(dependency) for dependency in outcome.dependencies]
         # An error or a warning that names a copy would mean nothing to the user.
         if outcome.errors or not originals.keys() >= set(read) or any(root in line for line in outcome.messages):
@@ -100,7 +102,8 @@ class Packer:
             files = self._gather(places, source.data)
         except ShaderpipeError:
             return None
-        return None if files is None else Parcel(task, files, places, self.plugins(task.config))
+        before = task.before._replace(dependencies=tuple(map(os.path.abspath, task.before.dependencies)))
+        return None if files is None else Parcel(task._replace(before=before), files, places, self.plugins(task.config))
 
     def _gather(self, places: tuple[str, ...], data: bytes) -> dict[str, bytes] | None:
         """Every file that any #include could name from any folder searched, whatever the #ifs around it."""
