@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from typing import Any, NamedTuple
 
 from shaderpipe.device import Buffer, Image, RefusedError, Resource, Sampler, Slot, Work, is_writable, texel_size
 from shaderpipe_validate.executors.interface import elements
 from shaderpipe_validate.executors.vulkan.api import NULL, constant, ffi, vk
+from shaderpipe_validate.executors.vulkan.context import Run
 from shaderpipe_validate.executors.vulkan.memory import LAYOUT, Memory
 from shaderpipe_validate.executors.vulkan.rays import build_scene
 
@@ -50,17 +51,27 @@ class Bindings:
         # An array is often one read-only resource many times over.
         self._shared: dict[int, _Bound] = {}
         self._bound = {slot: list(map(self._make, elements(bound))) for slot, bound in work.resources.items()}
-        layouts = [self._set_layout(index) for index in range(self._set_count)]
-        push = self.run.new("PushConstantRange", stageFlags=stages, size=len(work.push_constants))
-        self.layout = self.run.create(
+        self.layout, layouts = self.layouts_in(self.run)
+        if layouts:
+            self._allocate_sets(layouts)
+
+    def layouts_in(self, run: Run) -> tuple[Any, list[Any]]:
+        """A pipeline's layout and those of its sets, which last as long as `run`."""
+        layouts = [self._set_layout(run, index) for index in range(self._set_count)]
+        push = run.new("PushConstantRange", stageFlags=self.stages, size=len(self.work.push_constants))
+        layout = run.create(
             "PipelineLayout",
             setLayoutCount=len(layouts),
             pSetLayouts=layouts,
-            pushConstantRangeCount=bool(work.push_constants),
+            pushConstantRangeCount=bool(self.work.push_constants),
             pPushConstantRanges=push,
         )
-        if layouts:
-            self._allocate_sets(layouts)
+        return layout, layouts
+
+    def signature(self) -> Hashable:
+        """All that the layouts depend on."""
+        shapes = tuple((slot, self._types[slot], len(bound)) for slot, bound in self._bound.items())
+        return shapes, self.stages, len(self.work.push_constants)
 
     def _check_limits(self) -> None:
         context = self.run.context
@@ -132,13 +143,13 @@ class Bindings:
         kind = constant("DESCRIPTOR_TYPE", self._types[slot])
         return {"descriptorType": kind, "descriptorCount": len(self._bound[slot])}
 
-    def _set_layout(self, index: int) -> Any:
+    def _set_layout(self, run: Run, index: int) -> Any:
         bindings = [
-            self.run.new("DescriptorSetLayoutBinding", binding=slot[1], stageFlags=self.stages, **self._shape(slot))
+            run.new("DescriptorSetLayoutBinding", binding=slot[1], stageFlags=self.stages, **self._shape(slot))
             for slot in self._bound
             if slot[0] == index
         ]
-        return self.run.create("DescriptorSetLayout", bindingCount=len(bindings), pBindings=bindings)
+        return run.create("DescriptorSetLayout", bindingCount=len(bindings), pBindings=bindings)
 
     def _allocate_sets(self, layouts: list[Any]) -> None:
         run = self.run

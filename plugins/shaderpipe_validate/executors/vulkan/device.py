@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from contextlib import closing
+from collections.abc import Callable, Hashable
+from contextlib import ExitStack, closing
 from typing import Any
 
 from shaderpipe.device import Outcome, Work
@@ -17,11 +17,15 @@ from shaderpipe_validate.executors.vulkan.memory import Memory
 from shaderpipe_validate.executors.vulkan.rays import ray_pipeline
 
 Step = Callable[[Any], None]
+# A shader and its copy with fuel, for a translation and for what it is compared with.
+_KEPT_PIPELINES = 4
 
 
 class VulkanDevice:
     def __init__(self) -> None:
         self._context = Context()
+        self._pipelines = Pipelines()
+        self._context.scope.defer(self._pipelines.close)
         self.adapter = self._context.adapter
         self.adapters = self._context.adapters
 
@@ -36,7 +40,7 @@ class VulkanDevice:
             memory = Memory(run)
             bindings = Bindings(memory, work, sum({stage_bit(shader.stage) for shader in shaders}))
             drawing = None if work.draw is None else Drawing(memory, work.draw)
-            launch = launcher(bindings, shaders, drawing)
+            launch = launcher(bindings, shaders, drawing, self._pipelines)
             memory.seal()
             run.submit(run.record(memory.upload, launch, memory.download))
             outcome = Outcome(bindings.written(), self.adapter, seconds=_time(run, memory.upload, launch, work.repeats))
@@ -55,20 +59,49 @@ def _stage(run: Run, shader: Shader) -> Any:
     return run.new("PipelineShaderStageCreateInfo", stage=stage_bit(shader.stage), module=module, pName=name)
 
 
-def launcher(bindings: Bindings, shaders: list[Shader], drawing: Drawing | None) -> Step:
-    run, groups = bindings.run, bindings.work.groups
-    kinds, stages = [shader.stage for shader in shaders], [_stage(run, shader) for shader in shaders]
-    tables: list[Any] = []
+def _pipeline(run: Run, bindings: Bindings, shaders: list[Shader], drawing: Drawing | None) -> Any:
+    """It lasts as long as `run`."""
+    stages, (layout, _) = [_stage(run, shader) for shader in shaders], bindings.layouts_in(run)
     if drawing is not None:
-        point, pipeline = vk.VK_PIPELINE_BIND_POINT_GRAPHICS, drawing.pipeline(stages, bindings.layout)
-    elif kinds == ["compute"]:
-        for needed, allowed in zip(groups, run.context.limits.maxComputeWorkGroupCount, strict=True):
-            run.context.within("maxComputeWorkGroupCount", needed, allowed)
-        info = run.new("ComputePipelineCreateInfo", stage=stages[0], layout=bindings.layout)
-        point, pipeline = vk.VK_PIPELINE_BIND_POINT_COMPUTE, run.pipeline(run.call.CreateComputePipelines, info)
-    else:
-        point = vk.VK_PIPELINE_BIND_POINT_RAY_TRACING_KHR
+        return drawing.pipeline(run, stages, layout)
+    info = run.new("ComputePipelineCreateInfo", stage=stages[0], layout=layout)
+    return run.pipeline(run.call.CreateComputePipelines, info)
+
+
+class Pipelines:
+    """The last few, since a validation runs the same shaders on many inputs, and compiling is most of a run."""
+
+    def __init__(self) -> None:
+        self._kept: dict[Hashable, tuple[Run, Any]] = {}
+
+    def get(self, bindings: Bindings, shaders: list[Shader], drawing: Drawing | None) -> Any:
+        key = tuple((each.spirv, each.entry) for each in shaders), bindings.signature(), drawing and drawing.signature()
+        if key not in self._kept:
+            if len(self._kept) == _KEPT_PIPELINES:
+                self._kept.pop(next(iter(self._kept)))[0].close()
+            with ExitStack() as on_error:
+                run = on_error.enter_context(closing(Run(bindings.run.context)))
+                self._kept[key] = run, _pipeline(run, bindings, shaders, drawing)
+                on_error.pop_all()
+        self._kept[key] = self._kept.pop(key)
+        return self._kept[key][1]
+
+    def close(self) -> None:
+        while self._kept:
+            self._kept.popitem()[1][0].close()
+
+
+def launcher(bindings: Bindings, shaders: list[Shader], drawing: Drawing | None, kept: Pipelines | None = None) -> Step:
+    run, groups, kinds = bindings.run, bindings.work.groups, [shader.stage for shader in shaders]
+    tables: list[Any] = []
+    if drawing is None and kinds != ["compute"]:
+        point, stages = vk.VK_PIPELINE_BIND_POINT_RAY_TRACING_KHR, [_stage(run, shader) for shader in shaders]
         pipeline, tables = ray_pipeline(bindings.memory, kinds, stages, bindings.layout)
+    else:
+        point = vk.VK_PIPELINE_BIND_POINT_GRAPHICS if drawing else vk.VK_PIPELINE_BIND_POINT_COMPUTE
+        for needed, allowed in () if drawing else zip(groups, run.context.limits.maxComputeWorkGroupCount, strict=True):
+            run.context.within("maxComputeWorkGroupCount", needed, allowed)
+        pipeline = kept.get(bindings, shaders, drawing) if kept else _pipeline(run, bindings, shaders, drawing)
 
     def launch(commands: Any) -> None:
         if drawing is not None:

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+from collections.abc import Hashable
 from typing import Any
 
 from shaderpipe.device import Draw, Image, RefusedError, texel_size
 from shaderpipe_validate.executors.vulkan.api import constant, vk
+from shaderpipe_validate.executors.vulkan.context import Run
 from shaderpipe_validate.executors.vulkan.memory import DEPTH, LAYOUT, STENCIL, DeviceImage, Memory
 
 
@@ -103,8 +105,14 @@ class Drawing:
             ],
         )
 
-    def pipeline(self, stages: list[Any], layout: Any) -> Any:
-        run, draw = self.run, self.draw
+    def signature(self) -> Hashable:
+        """All that the pipeline depends on."""
+        attributes: Any = tuple((each.location, each.format) for each in self.draw.attributes)
+        return self.draw._replace(attributes=attributes, first_vertex=0, first_instance=0)
+
+    def pipeline(self, run: Run, stages: list[Any], layout: Any) -> Any:
+        """It lasts as long as `run`."""
+        draw = self.draw
         blend = run.new(
             "PipelineColorBlendAttachmentState",
             blendEnable=draw.dual_source,
