@@ -62,8 +62,8 @@ def extent(type: Inst, matrix_stride: int = 0) -> int:
     return type.literal(1) * matrix_stride if type.op == Op.TypeMatrix else length_of(type) * width_of(type) // 8
 
 
-def _first_word(code: Emitter, chain: Inst) -> Inst:
-    """Where an access chain from the block leads."""
+def _first_word(code: Emitter, chain: Inst) -> tuple[Inst, int]:
+    """Where an access chain from the block leads, and the stride of a matrix there."""
     type, word, matrix_stride = chain.ref(0).result_type.ref(1), code.u32(0), 0
     for position in range(1, len(chain.operands)):
         index = chain.ref(position)
@@ -75,11 +75,11 @@ def _first_word(code: Emitter, chain: Inst) -> Inst:
             stride = matrix_stride if type.op == Op.TypeMatrix else type.decoration(Decoration.ArrayStride)
             word = code.sum(word, code.times(index, (stride or width_of(type) // 8) // 4))
         type = part_type(type, member)
-    return word
+    return word, matrix_stride
 
 
 def as_words(module: Module, variable: Inst, pointers: list[Inst], count: int) -> Inst:
-    """A range of push constants need not end on a whole row. Only scalars and vectors are loaded from the block."""
+    """A range of push constants need not end on a whole row. No array or struct is loaded whole from the block."""
     uint = module.int_type()
     words = module.add_global(Op.TypeArray, None, [uint, module.u32(count)])
     words.decorate(Decoration.ArrayStride, 4)
@@ -97,16 +97,22 @@ def as_words(module: Module, variable: Inst, pointers: list[Inst], count: int) -
             return code.u32(0)
         return code.load_fixed(code.chain(uint, variable, [code.u32(0), index]))
 
-    def rule(code: Emitter, inst: Inst) -> Inst | None:
-        if inst.op != Op.Load or inst.ref(0) not in chains:
-            return None
-        type, first = inst.result_type, _first_word(code, inst.ref(0))
+    def read(code: Emitter, type: Inst, first: Inst) -> Inst:
         scalar = scalar_of(type)
         each = width_of(scalar) // 32
         parts = [word(code, code.add(first, at)) for at in range(length_of(type) * each)]
         return code.gather(
             [code.bitcast(scalar, code.gather(parts[at : at + each])) for at in range(0, len(parts), each)]
         )
+
+    def rule(code: Emitter, inst: Inst) -> Inst | None:
+        if inst.op != Op.Load or inst.ref(0) not in chains:
+            return None
+        type, (first, stride) = inst.result_type, _first_word(code, inst.ref(0))
+        if type.op != Op.TypeMatrix:
+            return read(code, type, first)
+        starts = [code.add(first, at * stride // 4) for at in range(type.literal(1))]
+        return code.emit(Op.CompositeConstruct, type, [read(code, type.ref(0), start) for start in starts])
 
     rewrite(module, rule)
     rewrite(module, lambda code, inst: variable if inst in chains else None)

@@ -29,7 +29,7 @@ class _Rows(NamedTuple):
 def as_rows(module: Module, takes: Callable[[Inst], bool], splits: bool = False) -> None:
     """`takes(block)` chooses the buffers. With `splits`, each root constant gets a constant buffer again."""
     interface = interface_of(module)
-    # Only the DXIL reader promises to load nothing but scalars and vectors.
+    # SPIR-V input may load a whole array or struct, or have matrices that are stored by rows.
     if interface is None or module.source_bound:
         return
     sharing: dict[Inst, list[Binding]] = {}
@@ -53,7 +53,7 @@ def as_rows(module: Module, takes: Callable[[Inst], bool], splits: bool = False)
 
     def rule(code: Emitter, inst: Inst) -> Inst | None:
         variable = path_of(inst.ref(0))[0] if inst.op == Op.Load else inst
-        return _load(code, inst, blocks[variable], rows[variable]) if variable in rows else None
+        return _load(code, inst.ref(0), blocks[variable], rows[variable]) if variable in rows else None
 
     if rows:
         rewrite(module, rule)
@@ -92,17 +92,21 @@ def _on_its_own(module: Module, binding: Binding) -> _Rows:
     return _Rows(binding.resource.offset, variable)
 
 
-def _load(code: Emitter, load: Inst, block: Inst, choices: list[_Rows]) -> Inst:
-    variable, indices = path_of(load.ref(0))
-    depth, scalar = len(peel_arrays(variable.result_type.ref(1))[1]), scalar_of(load.result_type)
+def _load(code: Emitter, source: Inst, block: Inst, choices: list[_Rows]) -> Inst:
+    type = source.result_type.ref(1)
+    if type.op == Op.TypeMatrix:
+        columns = [code.chain(type.ref(0), source, [code.u32(at)]) for at in range(type.literal(1))]
+        return code.emit(Op.CompositeConstruct, type, [_load(code, column, block, choices) for column in columns])
+    variable, indices = path_of(source)
+    depth, scalar = len(peel_arrays(variable.result_type.ref(1))[1]), scalar_of(type)
     member = block.decoration(Decoration.Offset, constant_bits(indices[depth]) or 0) or 0
     rows = max((each for each in choices if each.start <= member), key=lambda each: each.start)
     first = code.shift_down(code.add(address_of(code, block, indices[depth:]), -rows.start), 2)
     words, each = [], width_of(scalar) // 32
-    for word in (code.add(first, at) for at in range(length_of(load.result_type) * each)):
+    for word in (code.add(first, at) for at in range(length_of(type) * each)):
         place = [*indices[:depth], code.u32(0), code.shift_down(word, 2), code.mask(word, 3)]
         pointer = code.access(code.uint, rows.variable, place)
-        if is_nonuniform(load.ref(0)):
+        if is_nonuniform(source):
             pointer.decorate(Decoration.NonUniform)
         words.append(code.load(pointer))
     return code.gather([code.bitcast(scalar, code.gather(words[at : at + each])) for at in range(0, len(words), each)])
