@@ -112,8 +112,10 @@ def _works_by_lane(inst: Inst) -> bool:
 
 
 class Packs:
-    def __init__(self, blocks: list[Block]) -> None:
+    def __init__(self, blocks: list[Block], apart: set[Inst]) -> None:
+        """The values in `apart` stay scalars."""
         self.home = Homes()
+        self._apart = apart
         # Those with more than one member, each after the packs that it uses, except round a loop.
         self.found: list[Pack] = []
         self._vectors: dict[Inst, Pack] = {}
@@ -133,7 +135,7 @@ class Packs:
         for index in range(len(code)):
             inst = code[index]
             self.home.add(inst)
-            if _works_by_lane(inst):
+            if _works_by_lane(inst) and not (self._apart and inst in self._apart):
                 last = self._place(inst, last, code[index + 1] if index + 1 < len(code) else None)
                 continue
             last = None

@@ -20,9 +20,9 @@ from shaderpipe.ir.module import Module
 from shaderpipe.ir.rewriting import rewrite
 from shaderpipe.ir.spv import GLSL, ExecutionMode, Op
 from shaderpipe.job import Job
-from shaderpipe_opt.invariance import invariant_values
 from shaderpipe_opt.matrix_sums import Entry, Sum, sum_at
 from shaderpipe_opt.scope import functions_of
+from shaderpipe_opt.sources import invariant_values
 
 _ENDS: Final = OpSet([Op.ExtInst, Op.FAdd])
 

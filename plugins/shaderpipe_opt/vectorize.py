@@ -4,7 +4,8 @@
     y = a.y * s + b.y    ->    f(a * s + b)
     f(vec2(x, y))
 
-Each lane keeps its operations and their order.
+Each lane keeps its operations and their order. What may decide whether a barrier is reached stays scalar: WGSL
+and MSL need to know that all threads agree on it, and a vector varies if any of its lanes does.
 """
 
 from __future__ import annotations
@@ -19,11 +20,14 @@ from shaderpipe.job import Job
 from shaderpipe_opt.bundles import Bundle, Column, wanted_column, worthwhile
 from shaderpipe_opt.packs import Homes, Pack, Packs, first_value, is_constant
 from shaderpipe_opt.scope import functions_of
+from shaderpipe_opt.sources import steering_values
 
 
 def run(job: Job, options: None) -> None:
-    for function in functions_of(job.module):
-        packs = Packs(function.blocks)
+    functions = functions_of(job.module)
+    steering = steering_values(job.module, functions)
+    for function in functions:
+        packs = Packs(function.blocks, steering)
         bundles = worthwhile(function, packs) if packs.found else []
         if bundles:
             _Rebuilding(job.module, function, packs.home, bundles).run()

@@ -1,10 +1,15 @@
-"""What invariant outputs are computed from."""
+"""What invariant outputs, and the branches that may lead to a barrier, are computed from."""
 
 from __future__ import annotations
 
+from typing import Final
+
 from shaderpipe.ir.core import Function, Inst
 from shaderpipe.ir.module import Module
-from shaderpipe.ir.spv import Decoration, Op, StorageClass
+from shaderpipe.ir.spv import Decoration, ExecutionModel, Op, StorageClass
+
+_IN_GROUPS: Final = (ExecutionModel.GLCompute, ExecutionModel.MeshEXT, ExecutionModel.TaskEXT)
+_OWN: Final = (StorageClass.Function, StorageClass.Private)
 
 
 def _root(pointer: Inst) -> Inst:
@@ -28,10 +33,24 @@ def _is_invariant(variable: Inst) -> bool:
 
 
 def invariant_values(module: Module, functions: list[Function]) -> set[Inst]:
-    """Through memory too. Every branch, call and returned value is taken to matter."""
-    pending = [each for each in module.globals if _is_output(each) and _is_invariant(each)]
-    if not pending:
+    outputs = [each for each in module.globals if _is_output(each) and _is_invariant(each)]
+    return _sources(functions, outputs, True) if outputs else set()
+
+
+def steering_values(module: Module, functions: list[Function]) -> set[Inst]:
+    """What may decide whether a thread reaches a barrier. A load of what threads share starts afresh."""
+    if not any([entry.model in _IN_GROUPS for entry in module.entry_points]):
         return set()
+    for function in functions:
+        for block in function.blocks:
+            for inst in block.body:
+                if inst.op == Op.ControlBarrier or inst.op == Op.MemoryBarrier:
+                    return _sources(functions, [], False)
+    return set()
+
+
+def _sources(functions: list[Function], pending: list[Inst], through_all_memory: bool) -> set[Inst]:
+    """Of `pending`, and of every branch, call and returned value. A thread's own variables are always followed."""
     stores: dict[Inst, list[Inst]] = {}
     for function in functions:
         for block in function.blocks:
@@ -39,7 +58,10 @@ def invariant_values(module: Module, functions: list[Function]) -> set[Inst]:
             for inst in block.body:
                 if inst.op == Op.Store:
                     variable = _root(inst.ref(0))
-                    (stores.setdefault(variable, []) if variable.op == Op.Variable else pending).append(inst)
+                    if variable.op != Op.Variable:
+                        pending.append(inst)
+                    elif through_all_memory or variable.literal(0) in _OWN:
+                        stores.setdefault(variable, []).append(inst)
                 elif inst.op == Op.FunctionCall:
                     pending.append(inst)
     found = set(pending)
