@@ -32,6 +32,7 @@ _SHAREABLE: Final = frozenset(
         Op.TypeInt,
         Op.TypeFloat,
         Op.TypeVector,
+        Op.TypeMatrix,
         Op.TypePointer,
         Op.TypeFunction,
         Op.Undef,

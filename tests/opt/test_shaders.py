@@ -80,6 +80,14 @@ def test_a_buffer_is_read_again_after_a_store():
     assert count("OpLoad %uint", "reread") == count("OpLoad %uint", "reread", passes=PLAIN) >= 2
 
 
+def test_a_dump_that_is_read_back_declares_each_matrix_type_once(tmp_path):
+    dump = tmp_path / "dump.ir"
+    dump.write_bytes(shaderpipe.compile(FOLDER / "shaders.placed.dxil", target="ir", passes=PLAIN).data)
+    spirv = shaderpipe.compile(dump).data
+    assert_valid(spirv)
+    assert "OpTranspose" in disassemble(spirv)
+
+
 def test_spirv_input_is_left_as_it_is():
     plain = shaderpipe.compile(FOLDER / "shaders.lanes.dxil", passes=PLAIN).data
     assert shaderpipe.compile(plain).data == shaderpipe.compile(plain, passes=PLAIN).data
