@@ -69,6 +69,19 @@ def test_bad_text_is_refused_with_its_place(old, new, message, line):
     assert caught.value.line == line
 
 
+def test_a_pass_finds_the_types_that_may_be_declared_only_once():
+    types = """%f32 = OpTypeFloat 32
+%column = OpTypeVector %f32 2
+%matrix = OpTypeMatrix %column 2
+%image = OpTypeImage %f32 2D 0 0 0 1 Unknown
+%sampler = OpTypeSampler
+%sampled = OpTypeSampledImage %image
+"""
+    module = parse_module(MODULE.replace("%one = ", types + "%one = "))
+    for declared in module.globals.copy():
+        assert module.intern(declared.op, declared.type, declared.operands) is declared
+
+
 def test_facts_are_verified():
     module = parse_module(MODULE)
     assert verify(module, set()) == []
