@@ -23,7 +23,7 @@ class ValidateOptions:
     expect: dict[str, FilePath] = field(default_factory=dict, hash=False)
     seed: int = 0
     # The most sets of inputs to try.
-    rounds: int = 128
+    rounds: int = 256
     relative_tolerance: float = 1e-4
     absolute_tolerance: float = 1e-5
     # Loop iterations for one invocation. lavapipe silently leaves loops after 65,535, so more cannot be told there.
