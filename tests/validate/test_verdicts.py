@@ -71,6 +71,11 @@ def test_a_neighbour_reads_no_vote_from_a_pixel_that_clipping_made_a_helper(judg
     )
 
 
+def test_a_driver_that_ends_a_loop_early_for_helpers_fails_no_shader(judge):
+    report = judge(OWN / "parted.dxil")
+    assert report.result == "passed", report.text()
+
+
 def test_a_tolerance_counts_only_if_it_is_set(judge):
     wrong = translated(OWN / "twins.tiny-wrong.dxil").spirv
     assert judge(OWN / "twins.tiny.dxil", wrong, settings={"validate.absolute-tolerance": 1e-5}).result == "passed"

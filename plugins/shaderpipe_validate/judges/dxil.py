@@ -63,6 +63,8 @@ class Interpreter(Judge):
         wave_size, robust = self._route.wave_size(executor), self._route.is_robust(executor)
         # HLSL is compiled without lifetime markers.
         freedom = model.Freedom(wave_size, exact, robust, lifetime_markers=self._hlsl is None, steps=steps)
+        if self.bench.stage == "pixel":
+            freedom = freedom._replace(drops_helpers="llvmpipe" in self._route.adapter_name(executor))
         try:
             result = self._reference.run(launch_of(case, self.bench), resources, freedom)
         except model.StepLimitError as error:

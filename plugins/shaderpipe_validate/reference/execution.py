@@ -52,6 +52,11 @@ class Activation:
         return results[0] if results else None
 
     def _go_round(self, loop: Loop) -> None:
+        machine = self.machine
+        if machine.run.freedom.drops_helpers and machine.helper is not None:
+            is_parted = ~(machine.mask & ~machine.unsure)[machine.quads].all(1)
+            dropped = machine.mask & is_parted & (machine.helper | machine.maybe_helper | machine.may_help)
+            machine.dropped = dropped if machine.dropped is None else dropped | machine.dropped
         if loop in self.left and (self.left[loop] & self.machine.mask).any():
             self.rounds[loop] = self.rounds.get(loop, 0) + 1
             if self.rounds[loop] > _ROUNDS_IN_DOUBT:

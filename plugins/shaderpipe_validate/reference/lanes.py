@@ -47,6 +47,8 @@ class Lanes:
         self.maybe_helper: Any = None
         # Whether a lane that is none may also run as one, for another triangle that its own was cut into.
         self.may_help = np.zeros(1, bool)
+        # The lanes that may have been helpers, and then taken out of a loop early: see `Freedom.drops_helpers`.
+        self.dropped: Any = None
         # How many barriers each lane has passed that order groupshared memory, and that order UAVs.
         self.epochs = {"shared": np.zeros(count, np.int32), "device": np.zeros(count, np.int32)}
         # The lanes that may not have met again since a waterfall loop.

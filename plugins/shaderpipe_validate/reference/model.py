@@ -114,6 +114,8 @@ class Freedom(NamedTuple):
     # Whether DXC may have used lifetime markers, as it does from shader model 6.6. They move the work of a waterfall
     # loop behind it, so it is open whether the lanes run what follows together.
     lifetime_markers: bool = True
+    # Whether a loop ends once only helpers are left in it, as on llvmpipe.
+    drops_helpers: bool = False
     # Instructions, each counted once for all the lanes that run it together.
     steps: int = 2_000_000
 

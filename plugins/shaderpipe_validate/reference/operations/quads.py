@@ -21,6 +21,9 @@ def _is_absent(machine: Machine, corner: Any) -> Any:
     lanes = machine.quads[machine.index, corner]
     is_absent = (lanes < 0) | ~(machine.mask & ~machine.unsure)[lanes]
     machine.explain(is_absent, "a derivative or a quad operation where not all of the quad is running")
+    if machine.dropped is not None:
+        machine.explain(machine.dropped[lanes], "a derivative or a quad operation after a loop that drops helpers")
+        is_absent |= machine.dropped[lanes]
     return is_absent & machine.mask
 
 
