@@ -11,6 +11,7 @@ import psutil
 import pytest
 
 from shaderpipe.extras import install_hint
+from support.systems import with_slashes
 from support.tools import FIXTURES
 from support.toy_project import wait_until
 
@@ -33,6 +34,7 @@ async def main():
         await worker.finished()
 asyncio.run(main())
 """
+needs_dask = pytest.mark.not_on("wine", "Dask waits for ever for its clock to be as coarse as Windows's")
 
 
 @contextlib.contextmanager
@@ -66,6 +68,7 @@ def start_worker(project, scheduler):
         )
 
 
+@needs_dask
 def test_two_workers_one_killed_give_the_bytes_of_a_local_build(project, scheduler, start_worker):
     workers = [start_worker(), start_worker()]
     gate = project.root / "go"
@@ -89,6 +92,7 @@ def test_two_workers_one_killed_give_the_bytes_of_a_local_build(project, schedul
     assert project.outputs("far") == project.outputs("near")
 
 
+@needs_dask
 def test_includes_travel_with_their_jobs(project, scheduler, start_worker):
     worker = start_worker()
     project.write("toy_plugin.py", (project.root / "toy_plugin.py").read_text() + "import tools.helper\n")
@@ -109,6 +113,7 @@ def test_includes_travel_with_their_jobs(project, scheduler, start_worker):
     assert rows["src/nested.toy"]["includes"] == [path.as_posix() for path in includes]
 
 
+@needs_dask
 def test_a_worker_with_other_versions_is_refused(project, scheduler, start_worker):
     project.write("site/extra.py", "")
     project.write("site/extra-1.0.dist-info/entry_points.txt", "[shaderpipe]\nextra = extra\n")
@@ -125,6 +130,7 @@ def test_a_worker_with_other_versions_is_refused(project, scheduler, start_worke
 
 
 @pytest.mark.slow
+@needs_dask
 def test_a_shader_that_kills_workers_kills_only_two(project, scheduler, start_worker):
     workers = [start_worker() for _ in range(3)]
     for number in range(9):
@@ -135,6 +141,7 @@ def test_a_shader_that_kills_workers_kills_only_two(project, scheduler, start_wo
 
 
 @pytest.mark.slow
+@needs_dask
 def test_losing_the_scheduler_ends_the_build(project, tmp_path):
     project.toy("src/a.toy", f"await {tmp_path / 'never'}")
     with (
@@ -150,6 +157,7 @@ def test_losing_the_scheduler_ends_the_build(project, tmp_path):
 
 
 @pytest.mark.slow
+@needs_dask
 def test_no_scheduler_at_the_address(project):
     project.toy("src/a.toy")
     with socket.socket() as closed:
@@ -162,4 +170,4 @@ def test_without_the_extra(project):
     project.toy("src/a.toy")
     project.write("site/distributed.py", "raise ImportError")
     project.env["PYTHONPATH"] = os.pathsep.join([str(project.root / "site"), os.environ.get("PYTHONPATH", "")])
-    assert install_hint("dask") in project.build("--scheduler", "dask", status=2).stderr
+    assert with_slashes(install_hint("dask")) in project.build("--scheduler", "dask", status=2).stderr
