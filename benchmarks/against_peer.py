@@ -1,6 +1,8 @@
 """shaderpipe and dxil-spirv in turn on the same shaders, as ratios. Below 1, shaderpipe is ahead.
 
 python benchmarks/against_peer.py --peer PATH FOLDER... [--scaling FOLDER] [--plot FILE.svg]
+
+The peer reads only .dxil files, so it is not needed to time a folder of .ll files with --scaling.
 """
 
 import argparse
@@ -18,7 +20,7 @@ _PEER_SECONDS = 60
 
 
 class Benchmark:
-    def __init__(self, peer: Path, scratch: Path, runs: int) -> None:
+    def __init__(self, peer: str, scratch: Path, runs: int) -> None:
         self.peer = peer
         self.scratch = scratch
         self.runs = runs
@@ -49,12 +51,9 @@ class Benchmark:
         both = [path.name for path in theirs.iterdir()]
         sizes = (sum(count_instructions((side / name).read_bytes()) for name in both) for side in (ours, theirs))
         _report(f"instructions, in the {len(both)} that both translate", *sizes)
-        one = shaderpipe("compile", shaders[len(shaders) // 2], "-o", self.scratch / "one.spv")
-        bare: list[str | Path] = [sys.executable, "-c", "import pluggy, tomli"]
-        _report("median shader, against importing pluggy and tomli (s)", *self._in_turn(one, bare, 8 * self.runs))
 
     def scaling(self, folder: Path) -> None:
-        """Files are named SERIES_SIZE.dxil or .ll; the peer reads only the former."""
+        """Files are named SERIES_SIZE.dxil or .ll."""
         shaders = sorted(
             (path.stem.rpartition("_")[0], int(path.stem.rpartition("_")[2]), path) for path in folder.iterdir()
         )
@@ -107,14 +106,14 @@ def _report(what: str, ours: float, theirs: float) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folders", nargs="*", type=Path, help="folders of .dxil files")
-    parser.add_argument("--peer", required=True, type=Path, help="the dxil-spirv program")
+    parser.add_argument("--peer", default="dxil-spirv", help="the dxil-spirv program")
     parser.add_argument("--scaling", type=Path, help="a folder of SERIES_SIZE.dxil or .ll files")
     parser.add_argument("--plot", type=Path, help="draw --scaling; needs matplotlib")
     parser.add_argument("--runs", type=int, default=5)
     arguments = parser.parse_args()
     print(_ours(*shaderpipe("--version")).output)
     with tempfile.TemporaryDirectory() as scratch:
-        benchmark = Benchmark(arguments.peer.resolve(), Path(scratch), arguments.runs)
+        benchmark = Benchmark(arguments.peer, Path(scratch), arguments.runs)
         for folder in arguments.folders:
             benchmark.corpus(folder)
         if arguments.scaling:
