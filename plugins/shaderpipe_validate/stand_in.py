@@ -20,7 +20,7 @@ from shaderpipe.interface.decoding import group_size, varying_of
 from shaderpipe.ir import Builder, Inst, Module, Op
 from shaderpipe.ir.copying import Copy
 from shaderpipe.ir.emitter import Emitter
-from shaderpipe.ir.grammar import op_class
+from shaderpipe.ir.grammar import OpSet, op_class
 from shaderpipe.ir.rewriting import rewrite
 from shaderpipe.ir.spv import GLSL, BuiltIn, Decoration, ExecutionMode, StorageClass
 from shaderpipe_validate.case import Case, key_of
@@ -39,6 +39,30 @@ _INTERPOLATIONS = (GLSL.InterpolateAtCentroid, GLSL.InterpolateAtSample, GLSL.In
 _ENDINGS = (Op.Kill, Op.TerminateInvocation)
 _INTERPOLATION = (Decoration.Flat, Decoration.NoPerspective, Decoration.Centroid, Decoration.Sample)
 _PATIENCE = 8_000_000
+_PRODUCTS = OpSet([Op.Dot, Op.MatrixTimesVector, Op.VectorTimesMatrix])
+
+
+def _as_multiply_adds(emitter: Emitter, inst: Inst) -> Inst:
+    """A product must round as the chain that it was rebuilt from, or that pass would take every blame."""
+    left, right = inst.ref(0), inst.ref(1)
+    if inst.op == Op.Dot:
+        return _dot(emitter, _parts(emitter, left), _parts(emitter, right))
+    matrix, vector = (left, right) if inst.op == Op.MatrixTimesVector else (right, left)
+    columns, weights = [_parts(emitter, column) for column in _parts(emitter, matrix)], _parts(emitter, vector)
+    lines = [list(row) for row in zip(*columns, strict=True)] if inst.op == Op.MatrixTimesVector else columns
+    return emitter.gather([_dot(emitter, line, weights) for line in lines])
+
+
+def _parts(emitter: Emitter, value: Inst) -> list[Inst]:
+    type = value.result_type
+    return [emitter.emit(Op.CompositeExtract, type.ref(0), [value, at]) for at in range(type.literal(1))]
+
+
+def _dot(emitter: Emitter, left: list[Inst], right: list[Inst]) -> Inst:
+    total = emitter.binary(Op.FMul, left[0], right[0])
+    for pair in zip(left[1:], right[1:], strict=True):
+        total = emitter.glsl(GLSL.Fma, total.result_type, [*pair, total])
+    return total
 
 
 class StandIn:
@@ -63,6 +87,7 @@ class StandIn:
         ]
         for variable in inputs + outputs:
             variable.operands[0], variable.annotations = StorageClass.Private, None
+        rewrite(module, _as_multiply_adds, _PRODUCTS)
         rewrite(module, self._replace)
         for function in module.functions:
             for block in function.blocks:
