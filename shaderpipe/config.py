@@ -59,7 +59,7 @@ class Config:
         settings: Mapping[str, Any] | None = None,
     ) -> Config:
         """`config` is a file or a preset's name; `settings` maps keys such as "structurize.algorithm" to values."""
-        loaded = cls({}, (), ())._with_values(_meaning_ours(DEFAULT_PRESET, get_registry()), Origin())
+        loaded = cls({}, (), ())._with_layers([_meaning_ours(DEFAULT_PRESET, get_registry())], Origin())
         if config is not None:
             loaded = loaded._with_file(os.fspath(config), "", ())
         if passes is not None:
@@ -106,7 +106,7 @@ class Config:
         return self.options(self.registry.built_in(Section, section).name)
 
     def with_settings(self, settings: Mapping[str, Any]) -> Config:
-        config = self
+        layers = []
         for key, value in settings.items():
             name, *path = key.removeprefix("pass.").split(".")
             if not path:
@@ -115,8 +115,8 @@ class Config:
                 )
             for part in reversed(path):
                 value = {part: value}
-            config = config._with_values({name: value}, Origin())
-        return config
+            layers.append({name: value})
+        return self._with_layers(layers, Origin()) if layers else self
 
     def with_table(
         self, table: Table, origin: Origin, chain: tuple[str, ...] = (), other_keys: Iterable[str] = ()
@@ -141,7 +141,7 @@ class Config:
             if name not in sections:
                 known = [*sections, "extends", "plugins", *(f"pass.{known}" for known in config.registry.all(Pass))]
                 raise unknown_name("key", name, [*known, *other_keys], origin.name)
-        return config._with_values(passes | rest, origin)
+        return config._with_layers([passes | rest], origin)
 
     def _with_file(self, name: str, folder: str, chain: tuple[str, ...]) -> Config:
         presets = preset_paths()
@@ -168,13 +168,14 @@ class Config:
         passes = tuple(renamed(before.get(Pass, name)) for name in self.passes)
         return Config(merge(values, {"pipeline": {"passes": passes}}), after.files, self.files + plugins)
 
-    def _with_values(self, tables: Table, origin: Origin) -> Config:
-        checked = {}
-        for name, table in tables.items():
+    def _with_layers(self, layers: list[Table], origin: Origin) -> Config:
+        """Keys are checked against one another only at the end, so their order does not matter."""
+        checked: Table = {}
+        for name, table in (each for layer in layers for each in layer.items()):
             kind = self._options_class(name, origin.name)
             if kind is None and table != {}:
                 raise UsageError(f"the pass {name!r} takes no options", file=origin.name)
-            checked[name] = check(kind, table, name, origin) if kind else {}
+            checked = merge(checked, {name: check(kind, table, name, origin) if kind else {}})
         config = Config(merge(self.values, checked), self.plugins, self.files)
         try:
             for name in checked:

@@ -152,3 +152,7 @@ def test_wrong_options(table):
 
 def test_the_default_needs_no_parser_and_says_what_its_preset_does():
     assert read_toml(preset_paths()["default"]) == DEFAULT_PRESET
+
+
+def test_settings_that_depend_on_one_another_may_come_in_any_order():
+    assert Config.load(settings={"glsl.version": 300, "glsl.es": True}).options("glsl").version == 300
