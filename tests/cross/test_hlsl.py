@@ -167,6 +167,7 @@ def test_without_names_resources_go_by_their_registers():
         ("waves.sized", "6.2", "has no .*[wW]ave ?[sS]ize", "hlsl.shader-model"),
         ("pixel", "5.0", "would share the register", "has no spaces"),
         ("geometry.streams", "6.8", "has no geometry shaders with several streams", "target dxil"),
+        ("evaluated", "6.0", "has no EvaluateAttribute on an array", "target dxil"),
         ("members.widths-stripped", "6.8", "accessed at several widths", 'hlsl.buffers = "raw"'),
     ],
 )

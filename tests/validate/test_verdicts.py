@@ -191,3 +191,5 @@ def test_a_small_run_of_the_mutation_benchmark(monkeypatch):
         tallies, (12, 0)
     )
     assert sum(tally["misblamed"] for tally in tallies.values()) <= 2
+    with_matrices = measure([FIXTURES / "opt/shaders.placed.dxil"], 4, parts=["emitter"])
+    assert with_matrices["emitter"]["blamed"] == 4

@@ -8,14 +8,16 @@ Instructions that spirv-cross refuses, or prints as something else, become the H
 
 from typing import Final
 
+from shaderpipe.errors import InputError
 from shaderpipe.hooks import Job
-from shaderpipe.ir import Inst, Op, constant_bits
+from shaderpipe.ir import Inst, Op, constant_bits, located
 from shaderpipe.ir.emitter import Emitter
 from shaderpipe.ir.rewriting import rewrite
 from shaderpipe.ir.spv import GLSL, GroupOperation
 from shaderpipe.ir.types import is_signed, length_of, scalar_of, width_of
 from shaderpipe_cross.hlsl.own_text import RESULT, OwnText, own_text, type_name
 from shaderpipe_cross.unused import drop_unused
+from shaderpipe_cross.variables import path_of
 
 # HLSL's own pass over a NaN.
 _WITHOUT_NAN_TESTS: Final[dict[int, int]] = {GLSL.NMin: GLSL.FMin, GLSL.NMax: GLSL.FMax, GLSL.NClamp: GLSL.FClamp}
@@ -24,6 +26,7 @@ _PREFIXES: Final[dict[int, str]] = {
     Op.GroupNonUniformBitwiseOr: "BitOr",
     Op.GroupNonUniformBitwiseXor: "BitXor",
 }
+_INTERPOLATIONS: Final = (GLSL.InterpolateAtCentroid, GLSL.InterpolateAtSample, GLSL.InterpolateAtOffset)
 _CENTROID: Final = "#define EvaluateAttributeAtCentroid EvaluateAttributeCentroid"
 _FIRST_IN_BALLOT: Final = (
     "spA.x != 0 ? firstbitlow(spA.x) : spA.y != 0 ? 32 + firstbitlow(spA.y)"
@@ -81,6 +84,10 @@ def _rule(own: OwnText, code: Emitter, inst: Inst) -> Inst | None:
 
 def _function(own: OwnText, code: Emitter, inst: Inst) -> Inst | None:
     function, type = inst.literal(1), inst.result_type
+    if function in _INTERPOLATIONS and path_of(inst.ref(2))[0].result_type.ref(1).op == Op.TypeArray:
+        # DXC does not see through the static array that spirv-cross copies it to.
+        message = "HLSL output has no EvaluateAttribute on an array of inputs"
+        raise located(inst.location, InputError(message, hint="Give each element a variable, or use the target dxil."))
     if function in _WITHOUT_NAN_TESTS:
         inst.operands[1] = _WITHOUT_NAN_TESTS[function]
     elif function == GLSL.Fma and width_of(type) == 64:
