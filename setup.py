@@ -32,7 +32,6 @@ INTERPRETED_FILES = {"__init__.py", "plugin.py", "options.py", "spv.py", "gramma
 INTERPRETED_MARK = "# mypyc: interpreted"
 # Lets mypyc's runtime and our small methods be inlined across files.
 WHOLE_PROGRAM = ["-flto=auto", "-fno-semantic-interposition", "-fno-plt"]
-LAST_INCLUDE = '#include "__native_internal_shaderpipe.h"'
 
 
 def compiled_sources() -> list[str]:
@@ -73,19 +72,14 @@ def docstrings(module: str) -> dict[str, str]:
     return found
 
 
-def amend(source: Path) -> None:
-    """Give a module's C its docstrings and our fast paths."""
-    text = source.read_text(encoding="utf-8")
-    module = re.search(r'"([\w.]+)",\s*(NULL), /\* docstring', text)
-    if module is not None and source.name.startswith("__native_"):
-        text = with_docstrings(text, module).replace(LAST_INCLUDE, f'{LAST_INCLUDE}\n#include "fast_paths.h"')
-        source.write_text(text, encoding="utf-8")
-
-
-def with_docstrings(text: str, module: re.Match[str]) -> str:
+def add_docstrings(source: Path) -> None:
     """mypyc writes only a signature where a docstring belongs, and has no option for more. C joins adjacent strings."""
     from mypyc.codegen.cstring import c_string_initializer
 
+    text = source.read_text(encoding="utf-8")
+    module = re.search(r'"([\w.]+)",\s*(NULL), /\* docstring', text)
+    if module is None or not source.name.startswith("__native_"):
+        return
     known = docstrings(module[1])
 
     def literal(name: str) -> str:
@@ -100,7 +94,8 @@ def with_docstrings(text: str, module: re.Match[str]) -> str:
 
     text = text[: module.start(2)] + literal("") + text[module.end(2) :]
     known |= {f"{name}.{name}": docstring for name, docstring in known.items()}
-    return re.sub(r"(?s)static PyMethodDef (\w+)_methods\[\].*?(?=static PyMethodDef|\Z)", add, text)
+    text = re.sub(r"(?s)static PyMethodDef (\w+)_methods\[\].*?(?=static PyMethodDef|\Z)", add, text)
+    source.write_text(text, encoding="utf-8")
 
 
 def extensions() -> list[Any]:
@@ -123,11 +118,9 @@ def extensions() -> list[Any]:
     )
     for extension in found:
         for source in extension.sources:
-            amend(Path(source))
-    shared = max(found, key=lambda extension: len(list(extension.sources)))
-    shared.sources = [*shared.sources, "native/fast_paths.c"]
-    shared.include_dirs = [*shared.include_dirs, "native"]
+            add_docstrings(Path(source))
     if whole_program:
+        shared = max(found, key=lambda extension: len(list(extension.sources)))
         shared.extra_compile_args = [*shared.extra_compile_args, *WHOLE_PROGRAM]
         shared.extra_link_args = [*shared.extra_link_args, *WHOLE_PROGRAM, f"-O{level}"]
     return found
