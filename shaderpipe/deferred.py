@@ -51,6 +51,9 @@ class Deferred:
 
     def __init_subclass__(cls) -> None:
         if is_deferred(cls):
+            # Once completed, the base's methods would hide those that are still pending here.
+            if any(map(is_deferred, cls.__mro__[1:])):
+                raise TypeError(f"{cls.__name__} cannot be deferred, since one of its bases is")
             cls._defaults = {name: vars(cls)[name] for name in cls.__annotations__ if name in vars(cls)}
 
     def __init__(self, *positional: Any, **named: Any) -> None:

@@ -14,15 +14,20 @@ class ArrayOptions(Deferred):
             raise ValueError(f"unbounded must be from 0 to {MAX_ELEMENTS}, not {self.unbounded}")
 
 
-class PushOptions(Deferred):
-    set: int = 0
-    binding: int = 638
+class _Place:
+    set: int
+    binding: int
 
     def __post_init__(self) -> None:
         if not (0 <= self.set < 1 << 32 and 0 <= self.binding < 1 << 32):
             raise ValueError(f"set and binding must be from 0 to {(1 << 32) - 1}")
 
 
-class BaseOptions(PushOptions, Deferred):
-    set: int = 0  # a deferred class inherits no field
+class PushOptions(_Place, Deferred):
+    set: int = 0
+    binding: int = 638
+
+
+class BaseOptions(_Place, Deferred):
+    set: int = 0
     binding: int = 639
