@@ -1,5 +1,8 @@
 """DXIL to the IR."""
 
+# mypyc: interpreted
+# It runs once for a shader, and tests count its parses.
+
 from __future__ import annotations
 
 from collections.abc import Callable

@@ -48,7 +48,19 @@ def members(text, struct):
     ],
 )
 def test_the_text_means_the_same(tmp_path, name):
-    text, reflection = written(name, shader_model="6.0")  # glslang lacks the templated loads of 6.2
+    assert_means_the_same(tmp_path, name)
+
+
+def test_a_loop_that_is_marked_for_unrolling(tmp_path):
+    assert "[unroll]" in assert_means_the_same(tmp_path, "arrays.counted")
+
+
+def test_a_whole_matrix_is_read_from_rows_of_words(tmp_path):
+    assert "float4x4(" in assert_means_the_same(tmp_path, "targets.products", buffers="raw")
+
+
+def assert_means_the_same(tmp_path, name, **options):
+    text, reflection = written(name, shader_model="6.0", **options)  # glslang lacks the templated loads of 6.2
     stage = {"compute": "comp", "vertex": "vert"}[reflection["stage"]]
     command = [program("glslangValidator"), "--stdin", "-D", "-V", "-S", stage, "-e", "main", "-fhlsl_functionality1"]
     result = subprocess.run([*command, "-o", "a.spv"], input=text.encode(), cwd=tmp_path, capture_output=True)
@@ -57,6 +69,7 @@ def test_the_text_means_the_same(tmp_path, name):
     again = Written("spirv", (tmp_path / "a.spv").read_bytes(), None)
     report = validate(Source.from_file(str(path_of(name))), config, again)
     assert report.result == "passed", report.text()
+    return text
 
 
 def test_buffers_keep_their_kinds():

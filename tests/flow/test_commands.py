@@ -48,5 +48,5 @@ def test_graph_refuses_an_unknown_pass_and_a_missing_graphviz(tmp_path):
     result = run_shaderpipe("graph", EXAMPLE, "-o", tmp_path / "out.svg", "--pass", "structurise")
     assert result.returncode == 2 and "did you mean 'structurize'" in result.stderr
     result = run_shaderpipe("graph", EXAMPLE, "-o", tmp_path / "out.svg", env={"PATH": str(tmp_path)})
-    assert result.returncode == 2 and "graphviz" in result.stderr
+    assert result.returncode == 2 and "Install Graphviz" in result.stderr
     assert not list(tmp_path.iterdir())

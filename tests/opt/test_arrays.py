@@ -5,9 +5,6 @@ import re
 import pytest
 
 import shaderpipe
-from shaderpipe.config import Config
-from shaderpipe.job import Source
-from shaderpipe_validate.command import validate_target
 from support.tools import FIXTURES, assert_valid, disassemble
 
 
@@ -35,11 +32,3 @@ def test_an_array_whose_indices_are_guarded_stays_whole():
 )
 def test_only_a_short_counted_loop_through_an_array_is_marked(name, controls):
     assert re.findall(r"OpLoopMerge \S+ \S+ (\w+)", listing(name)) == controls
-
-
-def test_the_hint_survives_as_hlsl(tmp_path):
-    config = Config.load(settings={"validate.failures": str(tmp_path)})
-    path = FIXTURES / "opt" / "arrays.counted.dxil"
-    assert b"[unroll]" in shaderpipe.compile(path, target="hlsl").data
-    report = validate_target(Source.from_file(str(path)), config, "hlsl")
-    assert report.result == "passed", report.text()

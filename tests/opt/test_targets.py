@@ -1,7 +1,5 @@
 """What the passes make must suit the passes that come after them."""
 
-import pytest
-
 import shaderpipe
 from opt.test_shaders import FOLDER, PLAIN
 from shaderpipe.config import Config
@@ -17,12 +15,9 @@ def assert_passes(name, target, folder, settings=None, **options):
     assert report.result == "passed", report.text()
 
 
-@pytest.mark.parametrize("target", ["hlsl", "msl"])
-def test_a_whole_matrix_is_read_from_rows_of_words(target, tmp_path):
-    settings = {"hlsl.buffers": "raw"}
-    text = shaderpipe.compile(FOLDER / "targets.products.dxil", target=target, settings=settings).data
-    assert b"float4x4(" in text
-    assert_passes("products", target, tmp_path, settings)
+def test_a_whole_matrix_is_read_from_rows_of_words(tmp_path):
+    assert b"float4x4(" in shaderpipe.compile(FOLDER / "targets.products.dxil", target="msl").data
+    assert_passes("products", "msl", tmp_path)
 
 
 def test_a_whole_matrix_is_read_from_words_of_push_constants(tmp_path):
