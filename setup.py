@@ -7,6 +7,7 @@ import ast
 import os
 import re
 import sys
+import sysconfig
 import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -130,6 +131,9 @@ class ParallelBuild(build_ext):
     """Compiles the C files of one extension on every core: mypyc puts nearly all the code in one."""
 
     def build_extensions(self) -> None:
+        # An earlier build's extension would hide the source of a module that is no longer compiled.
+        for stale in list(Path(self.build_lib).rglob("*" + sysconfig.get_config_var("EXT_SUFFIX"))):
+            stale.unlink()
         compile_all = self.compiler.compile
 
         def compile_each(sources: list[str], *arguments: Any, **keywords: Any) -> list[str]:
